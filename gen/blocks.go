@@ -25,7 +25,22 @@ func (b *builder) blocksInHeader(pages int) int {
 // nine tenths. A file of which more has changed is sent whole.
 func (b *builder) sweepablePages() int { return b.between(4950, 5200) }
 
-func (b *builder) createTableForSweeps() { b.createRowPerPageTable(b.sweepablePages()) }
+// blocksInBuffer returns how many block numbers a header holds before it fills a base backup's buffer.
+func (b *builder) blocksInBuffer() int {
+	const sinkBuffer = 32 << 10
+	return b.blocksInHeader(max(sinkBuffer/b.build.BlockSize-1, 1))
+}
+
+// pagesToFillBuffer is the length at which so many blocks stay under nine tenths of a table.
+func (b *builder) pagesToFillBuffer() int { return b.blocksInBuffer() * 8 / 7 }
+
+func (b *builder) createTableForSweeps() {
+	pages := b.sweepablePages()
+	if b.chance(70) {
+		pages = max(pages, b.pagesToFillBuffer()+b.between(0, 100))
+	}
+	b.createRowPerPageTable(pages)
+}
 
 // createRowPerPageTable makes a table whose row n is alone in block n-1, with room for
 // its updates. The pages are nearly empty, so they cost little WAL.
@@ -44,8 +59,8 @@ func (b *builder) hugeTable() *schema.Table {
 	return b.schema.Tables[i]
 }
 
-// sweepEpisode changes numbers of blocks that are at or next to thresholds, the second that of
-// a bitmap. Then it mostly fills a bitmap again, and cuts the table within that.
+// sweepEpisode changes numbers of blocks that are at or next to thresholds: a small one, and then
+// a bitmap's or, in a long table, the buffer's. Then it mostly fills a bitmap again, and cuts the table within that.
 func (b *builder) sweepEpisode() {
 	t := b.hugeTable()
 	if t == nil {
@@ -53,7 +68,11 @@ func (b *builder) sweepEpisode() {
 		return
 	}
 	threshold := b.number(blocksPerRead*b.between(1, 7), b.blocksInHeader(1), b.blocksInHeader(1), b.blocksInHeader(2))
-	for _, blocks := range []int{threshold + b.number(-1, 0, 0, 1, 1), bitmapBlocks + b.number(-1, 0, 1, 1, b.between(2, 200), b.between(2, 200))} {
+	most := bitmapBlocks + b.number(-1, 0, 1, 1, b.between(2, 200), b.between(2, 200))
+	if t.Pages() >= b.pagesToFillBuffer() {
+		most = max(most, b.blocksInBuffer()+b.number(1, 1, b.between(2, 100)))
+	}
+	for _, blocks := range []int{threshold + b.number(-1, 0, 0, 1, 1), most} {
 		b.sweep(t, blocks, b.between(0, 100))
 		b.incremental(model.Backup{})
 	}

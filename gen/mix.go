@@ -72,6 +72,11 @@ func (b *builder) drawWideMix(area model.Tag) {
 	case area == tagSequence:
 		b.includeSome(others.tagged(area), b.between(5, 9))
 		b.mix.brisk = true
+	case area == tagUnlogged:
+		// Only its init fork is logged, so what matters is each way to give it new files.
+		b.includeSome(others.tagged(area), b.between(2, 4))
+		b.includeSome(others.tagged(tagRewrite), b.between(1, 2))
+		b.includeSome(filter(others, func(op *operation) bool { return op.has(tagTablespace) && op.access == exclusive }), b.between(0, 3))
 	default:
 		b.includeSome(others.tagged(area), b.between(3, 7))
 		if b.chance(35) {

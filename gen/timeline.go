@@ -202,7 +202,7 @@ func (b *builder) approachBoundary() {
 	}
 	weights := []int{54, 14, 22, 6, 4}
 	if b.kind.Kind == Lean {
-		weights = []int{36, 26, 18, 12, 8}
+		weights = []int{24, 36, 14, 20, 6}
 	} else if b.isWide() {
 		// How WAL segments end is the same for every table, so it is left to the cheaper cases.
 		weights = []int{70, 2, 26, 1, 1}

@@ -56,18 +56,18 @@ func (f *file) blameBackups(ctx context.Context, block uint32, held, want pagecm
 	ref := f.ref(block)
 	for i := last; i > supplier || i == supplier && !has && f.sent[i].Incremental; i-- {
 		b := f.Backups[i]
-		cut, wasCut := f.lastCut(at, b.From, b.Start)
+		cut, wasCut := f.lastCut(f.wal, at, b.From, b.Start)
 		if named, ok := f.wal.lastNamed(ref, max(b.From, cut.LSN), b.Start, nil); ok {
 			lost, err := f.blameLostBlock(ctx, b, at, named)
-			return []fault{lost}, err
+			return []fault{f.unlessInGap(lost, b, named)}, err
 		}
 		if wasCut && cut.Type != storageTruncate {
 			lost, err := f.blameLostCreation(ctx, b, cut)
-			return []fault{lost}, err
+			return []fault{f.unlessInGap(lost, b, cut.Record)}, err
 		}
 		if wasCut && want.IsZero() {
 			lost, err := f.blameLostLimit(ctx, b, at, cut)
-			return []fault{lost}, err
+			return []fault{f.unlessInGap(lost, b, cut.Record)}, err
 		}
 		if wasCut {
 			break
@@ -95,8 +95,8 @@ func (f *file) blameBackups(ctx context.Context, block uint32, held, want pagecm
 }
 
 // lastCut returns the last record in [from, to) that removed a block.
-func (f *file) lastCut(block uint32, from, to pagecmp.LSN) (cut, bool) {
-	for _, c := range slices.Backward(f.wal.cuts) {
+func (f *file) lastCut(wal *changes, block uint32, from, to pagecmp.LSN) (cut, bool) {
+	for _, c := range slices.Backward(wal.cuts) {
 		length := c.length
 		if c.fork == pagecmp.VM {
 			perPage := HeapPagesPerVMPage(f.BlockSize)

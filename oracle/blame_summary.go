@@ -52,7 +52,7 @@ func (f *file) summaryEntries(ctx context.Context, b Backup, fork pgformat.RelFo
 // foreignLimit explains a limit block that no record in the server's history accounts for.
 func (f *file) foreignLimit(m merged) (fault, bool) {
 	own := slices.ContainsFunc(f.wal.cuts, func(c cut) bool {
-		return c.fork == f.Rel.Fork && c.length <= m.Limit && c.LSN >= m.Start && c.LSN < min(m.End, m.switchPoint)
+		return c.fork == f.Rel.Fork && c.length <= m.Limit && m.covers(c.LSN)
 	})
 	// A summary that was still open at the switch ends there, but keeps all that it had read.
 	if own || m.Limit == pgformat.NoLimit || m.End < m.switchPoint {
@@ -75,7 +75,7 @@ func (f *file) blameLostBlock(ctx context.Context, b Backup, block uint32, named
 	all, err := f.mergedInto(ctx, b)
 	changed := fmt.Sprintf("block %d was last changed by %s", block, f.describe(named))
 	listing := slices.IndexFunc(all, func(m merged) bool {
-		return m.Start <= named.LSN && named.LSN < min(m.End, m.switchPoint) && m.Lists(block)
+		return m.covers(named.LSN) && m.Lists(block)
 	})
 	var suspects []fault
 	for i, m := range all {
@@ -102,6 +102,19 @@ func (f *file) blameLostBlock(ctx context.Context, b Backup, block uint32, named
 	}
 	return f.fault(model.StageIncremental, "block-missing", "has a block that a summary lists and the incremental file lacks",
 		changed, fmt.Sprintf("%v lists it, but backup %s lacks it", all[listing].summary, b.Name)), err
+}
+
+// unlessInGap takes the blame off the summarizer if it never summarized a lost record. The backup had to be refused then.
+func (f *file) unlessInGap(lost fault, b Backup, record pgformat.Record) fault {
+	covers := func(s summary) bool { return s.covers(record.LSN) }
+	if lost.signature.Stage != model.StageSummary || lost.signature.Fault == limitPastSwitchPoint ||
+		len(b.Summaries) == 0 || slices.ContainsFunc(summariesOf(b, f.WAL.History), covers) {
+		return lost
+	}
+	lost.signature = model.Signature{Stage: model.StageAcceptance, Subject: "pg_basebackup", Fault: GapInSummaries}
+	lost.summary = "lost a change, because an incremental backup was taken across a gap in the summaries"
+	lost.evidence = append(lost.evidence, fmt.Sprintf("no summary covers %s, so backup %s should have been refused", record.LSN, b.Name))
+	return lost
 }
 
 func (f *file) blameMergeOrder(b Backup, changed string, listing, earlier merged) fault {

@@ -80,13 +80,6 @@ func spans(numbers []uint32) string {
 	return strings.Join(parts, ", ")
 }
 
-// clearsBits reports whether a record of this type clears the VM bits of the pages that it names.
-func clearsBits(r pgformat.Record) bool {
-	return slices.Contains([]string{
-		"Heap/INSERT", "Heap/DELETE", "Heap/UPDATE", "Heap/HOT_UPDATE", "Heap/LOCK", "Heap2/MULTI_INSERT", "Heap2/LOCK_UPDATED",
-	}, r.Type)
-}
-
 // requireImageWAL fails if a VM page looks emptied by its image, no later record
 // explains its bits, and the WAL that would show the image is gone.
 func (f *file) requireImageWAL(faults []fault, held, want pagecmp.Page) error {
@@ -112,7 +105,7 @@ func (f *file) blameVM(block uint32, held, want pagecmp.Page, since Backup, unna
 	from, to := since.Start, f.last().Start
 	for _, page := range bits.set {
 		i := slices.IndexFunc(f.wal.cuts, func(c cut) bool { return c.fork == pagecmp.VM && c.length <= page && c.LSN >= from })
-		changed, wasChanged := f.wal.lastNamed(pgformat.BlockRef{Locator: f.Rel.Locator, Fork: pagecmp.Main, Block: page}, from, to, clearsBits)
+		changed, wasChanged := f.wal.lastNamed(pgformat.BlockRef{Locator: f.Rel.Locator, Fork: pagecmp.Main, Block: page}, from, to, pgformat.Record.ClearsBits)
 		switch {
 		case wasChanged && (i < 0 || changed.LSN < f.wal.cuts[i].LSN):
 			add(bitsOfChangedPages, "keeps bits that were cleared when their heap pages changed",

@@ -80,6 +80,16 @@ func TestDiagnosisHoldsInEitherOrderOfSummaries(t *testing.T) {
 	}
 }
 
+func TestGapInSummariesIsAWrongAcceptance(t *testing.T) {
+	for start, want := range map[int]string{0x100: "summary/main/block-missing", 0x300: "acceptance/pg_basebackup/gap-in-summaries"} {
+		s := newScene(t)
+		s.log("200 Heap/UPDATE " + namesTable)
+		if got := s.judge(s.chain(page(0x80, 0), page(0x280, 1), s.summarize(start, 0x900, ""))); got != want {
+			t.Errorf("with a summary from %X: got %q, want %q", start, got, want)
+		}
+	}
+}
+
 func TestFileThatWasMadeAgain(t *testing.T) {
 	const copied = "200 Database/CREATE_FILE_COPY copy dir 1663/1 to 1663/5"
 	for _, test := range []struct{ record, summary, want string }{

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"sort"
 
 	"github.com/pgincfuzz/pgincfuzz/internal/pgformat"
 	"github.com/pgincfuzz/pgincfuzz/pagecmp"
@@ -65,6 +65,19 @@ type walIndex struct {
 	// They have no block references, so pg_waldump's relation filter passes them over.
 	storage   []pgformat.Record
 	relations map[pagecmp.Locator]*changes
+	every     []pgformat.Record // with only their LSNs and types
+}
+
+// endingAt returns the record that gave a page an LSN, which is that of its end.
+func (x *walIndex) endingAt(ctx context.Context, end pagecmp.LSN) (_ pgformat.Record, err error) {
+	if x.every == nil {
+		err = x.wal.Scan(ctx, x.from, x.to, func(r pgformat.Record) { x.every = append(x.every, pgformat.Record{LSN: r.LSN, Type: r.Type}) })
+	}
+	next := sort.Search(len(x.every), func(i int) bool { return x.every[i].LSN >= end })
+	if next == 0 || end > x.to {
+		return pgformat.Record{}, err
+	}
+	return x.every[next-1], err
 }
 
 // readStorage fails if any of the WAL is missing, since a record that cannot be
@@ -150,11 +163,6 @@ func (x *walIndex) life(ctx context.Context, ref pgformat.BlockRef, before pagec
 	return life, err
 }
 
-// makesFolder reads the details "create dir 1663/16400" and "copy dir 1663/1 to 1663/16400".
-func makesFolder(r pgformat.Record, rel pagecmp.Locator) bool {
-	return (r.Type == databaseFileCopy || r.Type == databaseWALLog) && strings.HasSuffix(r.Detail, " "+pgformat.FolderOf(rel))
-}
-
 // templateOf returns the relation from which a Database/CREATE_FILE_COPY record copied another.
 func templateOf(r pgformat.Record, rel pagecmp.Locator) pagecmp.Locator {
 	template, _, _ := r.CopiedFolders()
@@ -162,27 +170,20 @@ func templateOf(r pgformat.Record, rel pagecmp.Locator) pagecmp.Locator {
 	return template
 }
 
-// cutsIn reads the details "base/5/16384_vm" and "base/5/16384 to 20 blocks flags 7".
 func cutsIn(r pgformat.Record, rel pagecmp.Locator) (cuts []cut) {
-	words := strings.Fields(r.Detail)
-	if len(words) == 0 {
-		return nil
-	}
-	file, _ := pagecmp.ParsePath(words[0])
-	switch {
-	case r.Type == storageCreate && file.Locator == rel:
+	if file, ok := r.CreatedFile(); ok && file.Locator == rel {
 		return []cut{{r, file.Fork, 0}}
-	case r.Type == storageTruncate && file.Locator == rel && len(words) == 6:
-		const truncateHeap, truncateVM = 1, 2
-		length, flags := pgformat.Number(words[2]), pgformat.Number(words[5])
-		if flags&truncateHeap != 0 {
-			cuts = append(cuts, cut{r, pagecmp.Main, length})
-		}
-		if flags&truncateVM != 0 {
-			cuts = append(cuts, cut{r, pagecmp.VM, length})
-		}
-	case makesFolder(r, rel):
+	}
+	if r.MakesFolder(rel) {
 		return []cut{{r, pagecmp.Main, 0}, {r, pagecmp.VM, 0}, {r, pagecmp.Init, 0}}
+	}
+	if truncation, ok := r.Truncation(); ok && truncation.Locator == rel {
+		if truncation.Main {
+			cuts = append(cuts, cut{r, pagecmp.Main, truncation.Length})
+		}
+		if truncation.VM {
+			cuts = append(cuts, cut{r, pagecmp.VM, truncation.Length})
+		}
 	}
 	return cuts
 }

@@ -119,7 +119,7 @@ func (f *file) heldPage(block uint32) (pagecmp.Page, error) {
 // provable reports whether a fault rests on what WAL and the backups hold, rather than on page contents alone.
 func provable(f fault) bool {
 	return f.signature.Stage == model.StageSummary || f.signature.Stage == model.StageIncremental ||
-		slices.Contains([]string{pastEarlierTruncation, bitsOfChangedPages, bitsOfTruncatedPages, bitsLostFromImage, holeLostFromImage}, f.signature.Fault)
+		slices.Contains([]string{GapInSummaries, pastEarlierTruncation, bitsOfChangedPages, bitsOfTruncatedPages, bitsLostFromImage, holeLostFromImage}, f.signature.Fault)
 }
 
 func (f *file) equal(got, want pagecmp.Page, block uint32) bool {

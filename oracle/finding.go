@@ -79,6 +79,18 @@ type Damage struct {
 	Map      []Extent     `json:"map,omitempty"`    // the whole combined file, in order
 }
 
+// The faults of WAL that only a replay shows. Others leave a block out of an incremental backup too.
+const (
+	PageNotLogged       = "not-logged"
+	CreationNotLogged   = "creation-not-logged"
+	TruncationNotLogged = "truncation-not-logged"
+	ClearingNotLogged   = "clearing-not-logged"
+	NotNamedBy          = "not-named-by-" // and the type of the record
+)
+
+// GapInSummaries is the fault of an incremental backup that was taken although some of its WAL had no summary.
+const GapInSummaries = "gap-in-summaries"
+
 // FirstUserNumber is the lowest file number of a relation that initdb did not make.
 const FirstUserNumber = 16384
 

@@ -23,6 +23,8 @@ type Replica struct {
 	// Backups, if set, are the chain from which Replayed was restored. What that
 	// provably lacks is then blamed on the backups, and not on replay.
 	Backups []Backup
+	// FirstUserFile, if set, is the lowest file number that can have been made since From.
+	FirstUserFile uint32
 	// Repeated is the WAL that either server replayed over files which already had
 	// its effects: from a checkpoint to a crash, or from a backup's start to its end.
 	Repeated []Stretch

@@ -37,6 +37,14 @@ func (f *replayedFile) diagnose(ctx context.Context) error {
 		f.replay.masked[unusedFileMask]++
 		return err
 	}
+	if isOnOneSide && f.GotSize < 0 {
+		if absence, ok, err := f.blameAbsence(ctx); err != nil {
+			return err
+		} else if ok {
+			f.add(absence)
+			return nil
+		}
+	}
 	if isOnOneSide && (blocks == nil || f.WantSize < 0) {
 		return f.blameFile(ctx)
 	}
@@ -136,14 +144,20 @@ func (f *replayedFile) blame(ctx context.Context, block uint32, got, want pagecm
 func (f *replayedFile) blamePage(ctx context.Context, block uint32, got, want pagecmp.Page) (fault, error) {
 	at := f.absolute(block)
 	life, err := f.all.life(ctx, f.ref(block), f.all.to)
+	if err != nil {
+		return fault{}, err
+	}
 	if len(life.records) == 0 {
 		unnamed := fmt.Sprintf("no WAL record from %s to %s names block %d", f.all.from, f.all.to, at)
 		if life.created && !want.IsZero() {
-			return f.fault(model.StageWAL, "not-logged", "has a page that was written without WAL, so replay lacks it", unnamed), err
+			return f.fault(model.StageWAL, PageNotLogged, "has a page that was written without WAL, so replay lacks it", unnamed), nil
 		}
-		return f.fault(model.StageRecovery, "differs-without-wal", "differs after replay in a block that no record names", unnamed), err
+		return f.fault(model.StageRecovery, "differs-without-wal", "differs after replay in a block that no record names", unnamed), nil
 	}
 	last := life.records[len(life.records)-1]
+	if unlogged, ok, err := f.blameWALForPage(ctx, block, last, want); ok || err != nil {
+		return unlogged, err
+	}
 	name := "differs-after-"
 	switch {
 	case want.IsZero():
@@ -153,19 +167,28 @@ func (f *replayedFile) blamePage(ctx context.Context, block uint32, got, want pa
 	case got.LSN() > want.LSN():
 		name = "newer-than-"
 	}
-	name += strings.ToLower(strings.ReplaceAll(last.Type, "/", "-"))
-	return f.fault(model.StageRecovery, name, "has a block that replay left other than it is on the original server",
-		fmt.Sprintf("the last record that names block %d is %s", at, f.describe(last))), err
+	return f.fault(model.StageRecovery, name+slugOf(last), "has a block that replay left other than it is on the original server", f.describeLast(block, last)), nil
 }
 
+func (f *replayedFile) describeLast(block uint32, last pgformat.Record) string {
+	return fmt.Sprintf("the last record that names block %d is %s", f.absolute(block), f.describe(last))
+}
+
+// slugOf writes a record's type as a part of a signature.
+func slugOf(r pgformat.Record) string { return strings.ToLower(strings.ReplaceAll(r.Type, "/", "-")) }
+
 // blameBits explains a VM page by what WAL says of each heap page whose bits differ.
-func (f *replayedFile) blameBits(ctx context.Context, block uint32, got, want pagecmp.Page) (faults []fault, _ error) {
+func (f *replayedFile) blameBits(ctx context.Context, block uint32, got, want pagecmp.Page) ([]fault, error) {
 	bits := differingBits(got, want, f.absolute(block))
+	faults, uncleared, err := f.blameWALForBits(ctx, bits.set)
+	if err != nil {
+		return nil, err
+	}
 	for _, side := range []struct {
 		pages         []uint32
 		name, summary string
 	}{
-		{bits.set, "bits-not-cleared", "has bits after replay that the original server lacks"},
+		{uncleared, "bits-not-cleared", "has bits after replay that the original server lacks"},
 		{bits.clear, bitsNotSet, "lacks bits after replay that the original server has"},
 	} {
 		for _, page := range side.pages {
@@ -196,7 +219,7 @@ func (f *replayedFile) mayBeReplayedTwice(ctx context.Context, page uint32) (boo
 		return false, err
 	}
 	heap := pgformat.BlockRef{Locator: f.Rel.Locator, Fork: pagecmp.Main, Block: page}
-	cleared, wasCleared := c.lastNamed(heap, 0, f.all.to, clearsBits)
+	cleared, wasCleared := c.lastNamed(heap, 0, f.all.to, pgformat.Record.ClearsBits)
 	_, wasSet := c.lastNamed(heap, cleared.LSN, f.all.to, func(r pgformat.Record) bool { return r.Type == heapVisible })
 	return wasCleared && wasSet, nil
 }

@@ -29,7 +29,7 @@ func (f *replayedFile) blameFileCopy(ctx context.Context) (_ fault, ok bool, _ e
 	rel := f.locator()
 	// A template may itself be a copy, so follow the folder back.
 	for _, made := range slices.Backward(f.all.storage) {
-		if !makesFolder(made, rel) {
+		if !made.MakesFolder(rel) {
 			continue
 		}
 		for _, repeat := range repeats {

@@ -14,6 +14,8 @@ type summary struct {
 	switchPoint pagecmp.LSN
 }
 
+func (s summary) covers(at pagecmp.LSN) bool { return s.Start <= at && at < min(s.End, s.switchPoint) }
+
 func (s summary) isNewerThan(o summary) bool {
 	return s.Timeline > o.Timeline || s.Timeline == o.Timeline && s.Start > o.Start
 }

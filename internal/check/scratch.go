@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pgincfuzz/pgincfuzz/internal/pg"
 )
@@ -105,8 +106,8 @@ func (c *checker) chooseWorkdir(room int64) (string, error) {
 		}
 		most = max(most, free)
 	}
-	return "", fmt.Errorf("the check needs about %d MB of scratch space, and %s has %d MB free: choose a larger file system with --workdir",
-		room>>20, candidates[0], most>>20)
+	return "", fmt.Errorf("the check needs about %d MB of scratch space, and %s has at most %d MB free: choose a larger file system with --workdir",
+		room>>20, strings.Join(candidates, " or "), most>>20)
 }
 
 // inputAround returns the input that holds a folder, if any does.

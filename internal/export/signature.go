@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pgincfuzz/pgincfuzz/model"
+	"github.com/pgincfuzz/pgincfuzz/oracle"
 )
 
 // checks says what a test looks at. It looks at no more than its signatures
@@ -78,7 +79,12 @@ func (c *checks) add(signature model.Signature, s survey) {
 			c.starts, c.rollForward, c.standby = true, true, true
 		}
 	case model.StageAcceptance:
-		c.refusals = true
+		if signature.Fault == oracle.GapInSummaries { // the plan expects no refusal, so only the lost blocks show it
+			c.addFork(signature, "main", s)
+			c.addFork(signature, "vm", s)
+		} else {
+			c.refusals = true
+		}
 	case model.StageCrash:
 		c.addCrash(subject)
 	case model.StageHang:
@@ -180,7 +186,7 @@ func (c *checks) addQueries(check string) {
 func (c *checks) addFork(signature model.Signature, fork string, s survey) {
 	filesSuffice := s.idleIncrementals && !s.autovacuums()
 	// What WAL lacks is lost in recovery as well as in a backup. Every backup has all of an init fork.
-	if signature.Stage == model.StageWAL && (!filesSuffice || fork == "init" || signature.Fault == "not-logged") {
+	if signature.Stage == model.StageWAL && (!filesSuffice || fork == "init" || showsInReplay(signature.Fault)) {
 		c.events, c.rollForward = true, true
 		c.addReplay(fork, s)
 	} else if s.overlaps && fork == "main" { // such a backup can be compared only after replay
@@ -202,6 +208,10 @@ func (c *checks) addFork(signature model.Signature, fork string, s survey) {
 	default:
 		c.chainFiles = append(c.chainFiles, forkFiles(fork, byBytes, s))
 	}
+}
+
+func showsInReplay(fault string) bool {
+	return strings.HasSuffix(fault, oracle.PageNotLogged) || strings.HasPrefix(fault, oracle.NotNamedBy)
 }
 
 func (c *checks) addVisibilityMap(signature model.Signature, filesSuffice bool, s survey) {

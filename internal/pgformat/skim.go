@@ -23,6 +23,7 @@ type BlockHeader struct {
 	BlockRef
 	ID       uint8
 	HasImage bool
+	WillInit bool // replay starts the page afresh
 }
 
 // The layout of a record, from xlogrecord.h.
@@ -35,6 +36,7 @@ const (
 
 	blockForkMask = 0x0f
 	blockHasImage = 0x10
+	blockWillInit = 0x40
 	blockSameRel  = 0x80
 
 	imageHasHole    = 0x01
@@ -42,7 +44,7 @@ const (
 )
 
 // Skim calls each for the records that start in [from, to) along the history. From must be
-// the start of a record. It is many times quicker than Scan, but checks no checksum, so no verdict may rest on it.
+// the start of a record. It is many times quicker than Scan, but checks no checksum, so it may not decide whether a case fails.
 func (w WAL) Skim(from, to pagecmp.LSN, each func(Header)) error {
 	for _, t := range w.History {
 		if start, end := max(from, t.Begin), w.beforeHeader(min(to, t.End)); start < end {
@@ -151,7 +153,7 @@ func appendBlockHeaders(blocks []BlockHeader, data []byte, left int) []BlockHead
 	var rel pagecmp.Locator
 	for left > 0 && len(data) > 0 && data[0] <= lastBlockID {
 		fixed := take(4)
-		block := BlockHeader{ID: fixed[0], HasImage: fixed[1]&blockHasImage != 0}
+		block := BlockHeader{ID: fixed[0], HasImage: fixed[1]&blockHasImage != 0, WillInit: fixed[1]&blockWillInit != 0}
 		left -= int(order.Uint16(fixed[2:]))
 		if block.HasImage {
 			image := take(5)

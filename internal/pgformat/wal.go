@@ -25,6 +25,7 @@ type Record struct {
 	Type   string // resource manager and name, such as Heap/DELETE
 	XID    uint32 // of the transaction that wrote it, or 0
 	Detail string
+	Inits  bool // it starts a heap or BRIN page afresh
 	Blocks []BlockRef
 	Images []BlockRef // those of Blocks that replay overwrites with a full-page image
 }
@@ -45,6 +46,43 @@ func (r Record) CopiedFolders() (template, folder pagecmp.Locator, ok bool) {
 	}
 	_, err := fmt.Sscanf(r.Detail, "copy dir %d/%d to %d/%d", &template.Tablespace, &template.Database, &folder.Tablespace, &folder.Database)
 	return template, folder, err == nil
+}
+
+// CreatedFile reads the detail of a Storage/CREATE record, such as "base/5/16384_vm".
+func (r Record) CreatedFile() (_ pagecmp.RelFile, ok bool) {
+	file, ok := pagecmp.ParsePath(r.Detail)
+	return file, ok && r.Type == "Storage/CREATE"
+}
+
+// Creates reports whether the record makes a file.
+func (r Record) Creates(file pagecmp.RelFile) bool {
+	created, ok := r.CreatedFile()
+	return ok && created == file
+}
+
+// A Truncation is what a Storage/TRUNCATE record does to a relation.
+type Truncation struct {
+	pagecmp.Locator
+	Length   uint32 // of the main fork
+	Main, VM bool   // the forks that it cuts
+}
+
+// Truncation reads the detail of such a record: "base/5/16384 to 20 blocks flags 7".
+func (r Record) Truncation() (_ Truncation, ok bool) {
+	const cutsMain, cutsVM = 1, 2
+	words := strings.Fields(r.Detail)
+	if r.Type != "Storage/TRUNCATE" || len(words) != 6 {
+		return Truncation{}, false
+	}
+	file, ok := pagecmp.ParsePath(words[0])
+	flags := Number(words[5])
+	return Truncation{file.Locator, Number(words[2]), flags&cutsMain != 0, flags&cutsVM != 0}, ok
+}
+
+// MakesFolder reports whether the record makes the folder of a relation's database. It
+// reads the details "create dir 1663/16400" and "copy dir 1663/1 to 1663/16400".
+func (r Record) MakesFolder(rel pagecmp.Locator) bool {
+	return strings.HasPrefix(r.Type, "Database/CREATE") && strings.HasSuffix(r.Detail, " "+FolderOf(rel))
 }
 
 // LocksHashBucket reports whether the record names its first block only so that replay locks it.
@@ -163,7 +201,8 @@ func parseRecord(line string) (r Record, ok bool) {
 	r.XID = Number(fields[len(fields)-5])
 	refs := strings.Split(desc, ", blkref #")
 	name, detail, _ := strings.Cut(refs[0], " ")
-	r.Type, r.Detail = fields[1]+"/"+strings.TrimSuffix(name, "+INIT"), detail
+	name, r.Inits = strings.CutSuffix(name, "+INIT")
+	r.Type, r.Detail = fields[1]+"/"+name, detail
 	for _, text := range refs[1:] {
 		words := strings.Fields(text)
 		ref := BlockRef{Fork: pagecmp.Main}

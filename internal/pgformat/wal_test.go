@@ -35,17 +35,17 @@ func TestParseRecord(t *testing.T) {
 	table := pagecmp.Locator{Tablespace: 1663, Database: 5, Number: 16384}
 	for line, want := range map[string]Record{
 		recordLine(lsn, "Heap", "INSERT+INIT off: 1, flags: 0x00, blkref #0: rel 1663/5/16384 blk 7"): {
-			lsn, "Heap/INSERT", 741, "off: 1, flags: 0x00", []BlockRef{{table, pagecmp.Main, 7}}, nil,
+			lsn, "Heap/INSERT", 741, "off: 1, flags: 0x00", true, []BlockRef{{table, pagecmp.Main, 7}}, nil,
 		},
 		recordLine(lsn, "Heap2", "VISIBLE flags: 0x03, blkref #0: rel 1663/5/16384 fork vm blk 0 FPW, blkref #1: rel 1663/5/16384 blk 4294967294 FPW"): {
-			lsn, "Heap2/VISIBLE", 741, "flags: 0x03", []BlockRef{{table, pagecmp.VM, 0}, {table, pagecmp.Main, 4294967294}},
+			lsn, "Heap2/VISIBLE", 741, "flags: 0x03", false, []BlockRef{{table, pagecmp.VM, 0}, {table, pagecmp.Main, 4294967294}},
 			[]BlockRef{{table, pagecmp.VM, 0}, {table, pagecmp.Main, 4294967294}},
 		},
 		recordLine(lsn, "XLOG", "FPI_FOR_HINT , blkref #0: rel 1663/5/16384 fork fsm blk 2 FPW for WAL verification"): {
-			lsn, "XLOG/FPI_FOR_HINT", 741, "", []BlockRef{{table, pagecmp.FSM, 2}}, nil,
+			lsn, "XLOG/FPI_FOR_HINT", 741, "", false, []BlockRef{{table, pagecmp.FSM, 2}}, nil,
 		},
-		recordLine(lsn, "Storage", "TRUNCATE base/5/16384 to 20 blocks flags 7"): {lsn, "Storage/TRUNCATE", 741, "base/5/16384 to 20 blocks flags 7", nil, nil},
-		recordLine(lsn, "XLOG", "SWITCH "):                                       {lsn, "XLOG/SWITCH", 741, "", nil, nil},
+		recordLine(lsn, "Storage", "TRUNCATE base/5/16384 to 20 blocks flags 7"): {lsn, "Storage/TRUNCATE", 741, "base/5/16384 to 20 blocks flags 7", false, nil, nil},
+		recordLine(lsn, "XLOG", "SWITCH "):                                       {lsn, "XLOG/SWITCH", 741, "", false, nil, nil},
 	} {
 		got, ok := parseRecord(line)
 		if diff := cmp.Diff(want, got); !ok || diff != "" {

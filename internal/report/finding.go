@@ -157,19 +157,21 @@ func actionOf(action model.Action) string {
 // checkName returns PostgreSQL's name for a check, or plain words. Signatures use shorter ones.
 func checkName(check oracle.Check) string {
 	names := map[oracle.Check]string{
-		oracle.CheckStart:     "starting the server",
-		oracle.CheckVisible:   "pg_check_visible",
-		oracle.CheckFrozen:    "pg_check_frozen",
-		oracle.CheckMapEnd:    "visibility-map bits past the end of the heap",
-		oracle.CheckMapLength: "the length of the visibility map",
-		oracle.CheckPageFlag:  "pages' all-visible flags against the visibility map",
-		oracle.CheckIndexOnly: "an index-only scan against a sequential scan",
-		oracle.CheckIndexScan: "an index scan against a sequential scan",
-		oracle.CheckHeap:      "verify_heapam",
-		oracle.CheckBtree:     "bt_index_check",
-		oracle.CheckContents:  "comparing the contents",
-		oracle.CheckWrite:     "a trial write",
-		oracle.CheckReplica:   "the standby's blocks against the primary's",
+		oracle.CheckStart:      "starting the server",
+		oracle.CheckVisible:    "pg_check_visible",
+		oracle.CheckFrozen:     "pg_check_frozen",
+		oracle.CheckMapEnd:     "visibility-map bits past the end of the heap",
+		oracle.CheckMapLength:  "the length of the visibility map",
+		oracle.CheckPageFlag:   "pages' all-visible flags against the visibility map",
+		oracle.CheckIndexOnly:  "an index-only scan against a sequential scan",
+		oracle.CheckIndexScan:  "an index scan against a sequential scan",
+		oracle.CheckIndexOrder: "an ordered index scan against the source's",
+		oracle.CheckQuery:      "a query of the case against the source's answer",
+		oracle.CheckHeap:       "verify_heapam",
+		oracle.CheckBtree:      "bt_index_check",
+		oracle.CheckContents:   "comparing the contents",
+		oracle.CheckWrite:      "a trial write",
+		oracle.CheckReplica:    "the standby's blocks against the primary's",
 	}
 	return cmp.Or(names[check], string(check))
 }

@@ -69,9 +69,9 @@ func (r *run) comparePromoted(ctx context.Context, copied string, former *server
 	return r.name(ctx, r.judge.Undisturbed(findings, since)), nil
 }
 
-// explainByUnloggedPages looks for pages of the source that WAL never named, and
+// explainByWALOmissions looks for changes to the source that WAL leaves out, and
 // returns the symptoms of a restore, up to an LSN, that those do not explain.
-func (r *run) explainByUnloggedPages(ctx context.Context, point recovery, end pagecmp.LSN, symptoms []oracle.Symptom) ([]oracle.Symptom, error) {
+func (r *run) explainByWALOmissions(ctx context.Context, point recovery, end pagecmp.LSN, symptoms []oracle.Symptom) ([]oracle.Symptom, error) {
 	s, recovered, err := r.recoverAndStop(ctx, point.ofFull())
 	if err != nil || !recovered {
 		return symptoms, err
@@ -79,12 +79,15 @@ func (r *run) explainByUnloggedPages(ctx context.Context, point recovery, end pa
 	if _, err := r.primary.Exec(ctx, "CHECKPOINT"); err != nil {
 		return nil, err
 	}
-	findings, err := r.compareReplica(ctx, s.Name, r.primary.Name, nil, end)
+	findings, err := r.compareReplica(ctx, s.Name, r.primary.Name, point.ofFull().backup, end)
 	if err := errors.Join(err, r.discard(s)); err != nil {
 		return nil, err
 	}
 	// The source has been read since, so its other pages may rightly be newer.
 	findings = slices.DeleteFunc(findings, func(f oracle.Finding) bool { return f.Signature.Stage != model.StageWAL })
+	if len(findings) == 0 {
+		return symptoms, nil
+	}
 	since, err := r.recordsSince(ctx, end)
 	if err != nil {
 		return nil, err
@@ -106,7 +109,7 @@ func (r *run) compareReplica(ctx context.Context, replayed, original string, bas
 		Replayed: r.box.Path(replayed), Original: r.box.Path(original), WAL: wal, From: r.firstLSN, To: end, Repeated: r.repeated, Connect: r.primary.Connect,
 	}
 	replica.Geometry, replica.UnloggedHints, replica.NoPageImages = r.geometry(), r.unloggedHints, r.noPageImages
-	replica.Methods = r.methods.byFile
+	replica.Methods, replica.FirstUserFile = r.methods.byFile, r.firstUserFile
 	if base != nil {
 		for _, b := range base.Lineage() {
 			replica.Backups = append(replica.Backups, r.backups[b].taken)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/pgincfuzz/pgincfuzz/internal/pg"
 	"github.com/pgincfuzz/pgincfuzz/internal/plan"
 	"github.com/pgincfuzz/pgincfuzz/internal/verdict"
@@ -109,7 +111,7 @@ func (r *run) explainByBlocks(ctx context.Context, point recovery, full *throwaw
 // consultSource tells whether recovery is to blame for the symptoms of a restored
 // full backup, or pages that never reached WAL, or a source that was already corrupt.
 func (r *run) consultSource(ctx context.Context, point recovery, want truth, symptoms []oracle.Symptom) error {
-	symptoms, err := r.explainByUnloggedPages(ctx, point, want.end, symptoms)
+	symptoms, err := r.explainByWALOmissions(ctx, point, want.end, symptoms)
 	if err != nil || symptoms == nil {
 		return err
 	}
@@ -161,13 +163,19 @@ func (r *run) confirmCorruption(ctx context.Context, suspicion *verdict.Suspicio
 	}
 	found := len(r.findings)
 	_, err := r.checkSource(ctx)
-	if err == nil && len(r.findings) > found {
+	if err != nil {
+		return suspicion.Unconfirmed(r.primary.checked, err)
+	}
+	if len(r.findings) > found {
 		return errEnough
 	}
-	if f := suspicion.OfStaleEntry(r.c.Steps[:r.step+1]); f != nil && err == nil {
+	retry := func(failed model.SQL) error {
+		return r.retryAfterReindex(ctx, failed, pgx.Identifier{suspicion.SchemaName, suspicion.TableName})
+	}
+	if f := suspicion.OfStaleEntry(r.c.Steps[:r.step+1], retry); f != nil {
 		return &verdict.Found{Finding: *f}
 	}
-	return suspicion.Unconfirmed(r.primary.checked, err)
+	return suspicion.Unconfirmed(r.primary.checked, nil)
 }
 
 func (r *run) reportSymptoms(stage model.Stage, backup string, symptoms []oracle.Symptom, evidence string) {

@@ -24,11 +24,15 @@ func (r *run) diagnose(ctx context.Context, chain oracle.Chain, report *pagecmp.
 	var fresh pagecmp.Report
 	digests := map[string]damageDigest{}
 	for _, diff := range report.Diffs {
+		if diff.GotSize != diff.WantSize {
+			fresh.Diffs = append(fresh.Diffs, diff)
+			continue
+		}
 		digest, err := digestDamage(chain, diff)
 		if err != nil {
 			return nil, err
 		}
-		if earlier := r.diagnosed[digest]; earlier != nil && diff.GotSize == diff.WantSize {
+		if earlier := r.diagnosed[digest]; earlier != nil {
 			findings = append(findings, earlier...)
 		} else {
 			fresh.Diffs, digests[diff.Path] = append(fresh.Diffs, diff), digest
@@ -36,15 +40,16 @@ func (r *run) diagnose(ctx context.Context, chain oracle.Chain, report *pagecmp.
 	}
 	found, err := chain.Diagnose(ctx, &fresh)
 	for _, f := range found {
-		digest := digests[f.Damage.Path]
-		r.diagnosed[digest] = append(r.diagnosed[digest], f)
+		if digest, ok := digests[f.Damage.Path]; ok {
+			r.diagnosed[digest] = append(r.diagnosed[digest], f)
+		}
 	}
 	return append(findings, found...), err
 }
 
 func digestDamage(chain oracle.Chain, diff pagecmp.FileDiff) (damageDigest, error) {
 	h := sha256.New()
-	fmt.Fprintln(h, diff.Path, diff.GotSize-diff.WantSize, diff.Blocks)
+	fmt.Fprintln(h, diff.Path, diff.Blocks)
 	for _, block := range diff.Blocks {
 		offset := int64(block) * int64(chain.BlockSize)
 		got, gotErr := pgformat.ReadPage(filepath.Join(chain.Combined, diff.Path), offset, chain.BlockSize)

@@ -2,8 +2,8 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -56,10 +56,16 @@ func (r *run) explain(ctx context.Context, f *oracle.Finding) error {
 	}
 	return verdict.Evidence{
 		WAL: wal, From: r.firstLSN, To: r.flushed, Logs: logs.String(), Repeated: r.repeated,
+		FirstUserFile: r.firstUserFile, DatabaseOID: r.databaseOID,
 		Steps:           r.c.Steps[:min(r.step+1, len(r.c.Steps))],
 		AMOf:            func(path string) pagecmp.AM { return pagecmp.FileAM(r.primary.Dir(), path, r.Env.Build.BlockSize) },
 		SentWithoutInit: r.sentWithoutInit, BackedUp: r.backedUp, Retry: r.retryRecovery, Resummarize: r.retrySummarizer,
 	}.Explain(ctx, f)
+}
+
+func (r *run) databaseOID(ctx context.Context, name string) uint32 {
+	oid, _ := r.primary.Exec(ctx, fmt.Sprintf(`SELECT oid FROM pg_database WHERE datname = convert_from('\x%x', 'UTF8')`, name)) // no answer gives 0
+	return pgformat.Number(oid)
 }
 
 func (r *run) backedUp(segment string) bool {
@@ -74,9 +80,8 @@ func (r *run) backedUp(segment string) bool {
 func (r *run) sentWithoutInit(file string) bool {
 	for _, b := range r.backups {
 		holds := func(file string) bool {
-			_, whole := os.Stat(r.box.Path(b.folder, file))
-			_, incremental := os.Stat(r.box.Path(b.folder, path.Dir(file), pgformat.IncrementalPrefix+path.Base(file)))
-			return whole == nil || incremental == nil
+			sent, _ := pgformat.ReadSent(r.box.Path(b.folder), file, r.Env.Build.BlockSize) // one that cannot be read is there too
+			return sent.Path != ""
 		}
 		if holds(file) && !holds(file+"_init") {
 			return true

@@ -109,3 +109,14 @@ func TestStandbyIgnoresASlotThatItsBackupNames(t *testing.T) {
 	c := slimCase(t, filledTable+"@ backup full wal=stream recovery-conf slot\n"+touchRows+"@ restore @ backup full @ standby start\n"+touchRows)
 	requirePass(t, resultOf(t, runnerOn(t, "18.6"), c, runner.Options{}))
 }
+
+func TestDiagnosisOutlivesTheSummariesThatItReads(t *testing.T) {
+	t.Parallel()
+	const backup = "@ backup incremental wal=fetch\n"
+	text := `@ summaries newest-first @ archive command @ set wal_keep_size=0
+CREATE TABLE t AS SELECT generate_series(1, 9000) id; @ backup full wal=fetch
+DELETE FROM t WHERE id > 4520; VACUUM t; CHECKPOINT; INSERT INTO t SELECT generate_series(1, 1000);` + backup + backup + backup +
+		"DELETE FROM t WHERE ctid = '(21,1)';" + "@ age-summaries" + backup
+	c := slimCase(t, text)
+	requireFindings(t, resultOf(t, runnerOn(t, "18.6"), c, runner.Options{}), "incremental/main/dropped-by-earlier-limit")
+}

@@ -25,7 +25,7 @@ func TestDisturbedWindow(t *testing.T) {
 	text := filledTable + "@ backup full\n" + touchRows + "@ backup incremental name="
 	t.Run("once forces a retake", func(t *testing.T) {
 		t.Parallel()
-		result := resultOf(t, rn, slimCase(t, text+"once"), runner.Options{})
+		result := resultOf(t, rn, slimCase(t, text+"once wal=stream slot"), runner.Options{})
 		requirePass(t, result)
 		if got := result.Totals; got.Retakes != 1 || got.ChainChecks != 1 {
 			t.Errorf("got %d retakes and %d chain checks, want one of each", got.Retakes, got.ChainChecks)

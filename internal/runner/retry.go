@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/pgincfuzz/pgincfuzz/internal/pg"
 	"github.com/pgincfuzz/pgincfuzz/internal/pgformat"
 	"github.com/pgincfuzz/pgincfuzz/model"
@@ -63,4 +65,16 @@ func (r *run) retrySummarizer(ctx context.Context, left pgformat.Timeline) (succ
 		return succeeds || len(pg.SummarizerErrorsIn(s.Log())) > failures, err
 	})
 	return succeeds, err
+}
+
+// retryAfterReindex sends a failed statement again, with new indexes on its table. The case must have ended.
+func (r *run) retryAfterReindex(ctx context.Context, failed model.SQL, table pgx.Identifier) error {
+	conn, err := r.session(ctx, failed.Session)
+	if err != nil {
+		return err
+	}
+	if _, err := conn.Exec(ctx, "REINDEX TABLE "+table.Sanitize()); err != nil {
+		return err
+	}
+	return send(ctx, conn.PgConn(), failed)
 }

@@ -130,6 +130,9 @@ func (r *run) steps(ctx context.Context) error {
 			return errEnough
 		}
 	}
+	if r.NoEnding {
+		return nil
+	}
 	return r.performAll(ctx, r.plan.Ending(r.step))
 }
 

@@ -40,6 +40,9 @@ type Options struct {
 	Trusted func(model.Signature) bool
 	// Until ends the run at the first finding with this signature.
 	Until *model.Signature
+	// NoEnding leaves out the checks that come after the last step.
+	NoEnding bool
+
 	Reach bool // count WAL record types, and how files travelled
 	Fine  bool // with Reach, note the states that feedback steers by
 	Keep  bool // leave the clusters and backups behind

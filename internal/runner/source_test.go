@@ -173,6 +173,10 @@ func TestDuplicateKeyIsInvalidOnlyOnASoundServer(t *testing.T) {
 	if result := resultOf(t, rn, slimCase(t, table+"INSERT INTO t VALUES (0);"), runner.Options{}); result.Verdict != model.Invalid {
 		t.Error(describeResult(result))
 	}
+	const otherRow = "INSERT INTO t VALUES (5); BEGIN; ALTER TABLE t SET TABLESPACE s; UPDATE t SET id = 1 WHERE id = 5; ROLLBACK; UPDATE t SET id = 0 WHERE id = 5;"
+	if result := resultOf(t, rn, slimCase(t, table+otherRow), runner.Options{}); result.Verdict != model.Invalid {
+		t.Errorf("a true duplicate after such a transaction gives %s", describeResult(result))
+	}
 	const ownRow = "BEGIN; ALTER TABLE t SET TABLESPACE s; UPDATE t SET id = 1; ROLLBACK; UPDATE t SET id = 1;"
 	requireFindings(t, resultOf(t, rn, slimCase(t, table+ownRow), runner.Options{}), "source/index/entries-for-rolled-back-heap-file")
 	const staleEntry = "BEGIN; ALTER TABLE t SET TABLESPACE s; INSERT INTO t VALUES (1); ROLLBACK; INSERT INTO t VALUES (2); INSERT INTO t VALUES (1);"

@@ -17,11 +17,11 @@ func (r *run) setAside(ctx context.Context, damage []oracle.Finding) error {
 	defer cancel()
 	var names []string
 	for _, f := range slices.DeleteFunc(slices.Clone(damage), r.spoiled.Explains) {
-		relations := verdict.RelationsOf(f)
-		if relations == nil {
+		relation, ok := verdict.RelationOf(f)
+		if !ok {
 			return errEnough
 		}
-		family, err := relations[0].Family(ctx, r.primary.Connect)
+		family, err := relation.Family(ctx, r.primary.Connect)
 		if err != nil || family == nil {
 			return errEnough
 		}

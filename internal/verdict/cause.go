@@ -16,6 +16,10 @@ type Evidence struct {
 	From, To pagecmp.LSN  // the case's WAL, as far as it was flushed
 	Steps    []model.Step // up to the one at which the finding was made
 	Logs     string       // of all the servers
+	// FirstUserFile is the lowest file number that the case can have made.
+	FirstUserFile uint32
+	// DatabaseOID asks the primary for a database's OID. It returns 0 if there is no answer.
+	DatabaseOID func(ctx context.Context, name string) uint32
 	// Retry starts a server that died in recovery again, with debug messages, and returns their log.
 	Retry func(context.Context) string
 	// Resummarize lets the summarizer that failed try again once replay has left a
@@ -54,12 +58,12 @@ func (e Evidence) Explain(ctx context.Context, f *oracle.Finding) error {
 	case subject == "postgres" && stage != model.StageHang, stage == model.StageRecovery && subject == string(oracle.CheckStart):
 		e.explainPreparedTrap(f)
 		return errors.Join(e.explainRedo(ctx, f), e.explainUnrestoredPrepare(ctx, f), e.explainTornBucket(ctx, f), e.explainTornVisible(ctx, f),
-			e.explainTruncatedMap(ctx, f), e.explainFileCopy(ctx, f))
+			e.explainTruncatedMap(ctx, f), e.explainFileCopy(ctx, f), e.explainUnloggedPage(ctx, f))
 	case f.Symptoms == nil:
 		return nil
 	case stage == model.StageRecovery:
-		return errors.Join(e.explainSequence(ctx, f), e.explainInitFork(ctx, f), e.explainFileCopy(ctx, f), e.explainStaleCache(ctx, f), e.explainLostPrepared(ctx, f),
-			e.explainRolledBackHeap(ctx, f))
+		return errors.Join(e.explainSequence(ctx, f), e.explainInitFork(ctx, f), e.explainUnloggedCreation(ctx, f), e.explainFileCopy(ctx, f),
+			e.explainStaleCache(ctx, f), e.explainLostPrepared(ctx, f), e.explainRolledBackHeap(ctx, f), e.explainUnflaggedChange(ctx, f))
 	case stage == model.StageRestore && subject == string(oracle.CheckStart):
 		// A backup can read a page as torn as a power loss leaves one.
 		return errors.Join(e.explainTornBucket(ctx, f), e.explainTornVisible(ctx, f))

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgincfuzz/pgincfuzz/internal/filecopy"
 	"github.com/pgincfuzz/pgincfuzz/internal/pgformat"
 	"github.com/pgincfuzz/pgincfuzz/model"
 	"github.com/pgincfuzz/pgincfuzz/oracle"
@@ -16,7 +15,7 @@ import (
 
 var (
 	// failedRedo matches a server dying on one record, with the first block that it names.
-	failedRedo = regexp.MustCompile(`(?:PANIC|FATAL):  (.*)\n.*CONTEXT:  WAL redo at (\S+) for (\w+/\w+).*?(?:blkref #\d+: rel (\d+/\d+)/.*)?\n`)
+	failedRedo = regexp.MustCompile(`(?:PANIC|FATAL):  (.*)\n.*CONTEXT:  WAL redo at (\S+) for (\w+/\w+).*?(?:blkref #\d+: rel (\d+/\d+/\d+).*)?\n`)
 	// startupKilled matches replay dying without a word.
 	startupKilled = regexp.MustCompile(`startup process \(PID \d+\) was terminated by signal`)
 	// lastWords matches the debug message of a record whose page is gone, if replay then dies before it logs anything else.
@@ -39,15 +38,15 @@ func (e Evidence) explainRedo(ctx context.Context, f *oracle.Finding) error {
 		}
 		return nil
 	}
-	message, kind, database := m[1], m[3], m[4]
+	message, kind, file := m[1], m[3], pgformat.ParseLocator(strings.Split(m[4], "/"))
 	at, err := pagecmp.ParseLSN(m[2])
 	if err != nil {
 		return err
 	}
 	f.Sharpen(crash("redo-of-"+Slug(strings.NewReplacer("/", " ", "2", "").Replace(kind)+" "+message)), fmt.Sprintf("replay of %s at %s failed: %s", kind, at, message))
 	return e.WAL.Scan(ctx, at, e.To, func(r pgformat.Record) {
-		if strings.HasPrefix(r.Type, "Database/CREATE") && database != "" && strings.HasSuffix(r.Detail, " "+database) {
-			f.Sharpen(crash("redo-into-recreated-database"), fmt.Sprintf("the later %v makes the directory %s again, so the files on disk are another database's", r, database))
+		if r.MakesFolder(file) {
+			f.Sharpen(crash("redo-into-recreated-database"), fmt.Sprintf("the later %v makes the directory %s again, so the files on disk are another database's", r, pgformat.FolderOf(file)))
 		}
 	}, "--rmgr=Database")
 }
@@ -124,7 +123,7 @@ func (e Evidence) recordsOfFile(ctx context.Context, file pagecmp.Locator) ([]pg
 	}
 	var creation pgformat.Record
 	for _, r := range databases {
-		if strings.HasPrefix(r.Type, "Database/CREATE") && strings.HasSuffix(r.Detail, " "+pgformat.FolderOf(file)) {
+		if r.MakesFolder(file) {
 			creation = r
 		}
 	}
@@ -136,54 +135,4 @@ func (e Evidence) recordsOfFile(ctx context.Context, file pagecmp.Locator) ([]pg
 		return e.recordsOfFile(ctx, original)
 	}
 	return records, err
-}
-
-// explainInitFork explains an unlogged index that is broken after recovery, whose init fork no record filled.
-func (e Evidence) explainInitFork(ctx context.Context, f *oracle.Finding) error {
-	s := f.Symptoms[0]
-	method, isUnlogged := strings.CutPrefix(s.Kind, "unlogged ")
-	if !isUnlogged || s.Index == nil {
-		return nil
-	}
-	storage, err := e.records(ctx, "--rmgr=Storage")
-	if err != nil {
-		return err
-	}
-	created := slices.IndexFunc(storage, func(r pgformat.Record) bool {
-		file, _ := pagecmp.ParsePath(r.Detail)
-		return r.Type == "Storage/CREATE" && file.Locator == *s.Index && file.Fork == pagecmp.Init
-	})
-	filled, err := e.records(ctx, "--relation="+s.Index.String(), "--fork=init")
-	if err == nil && created >= 0 && len(filled) == 0 {
-		f.Sharpen(model.Signature{Stage: model.StageWAL, Subject: "init:" + method, Fault: "not-logged"},
-			fmt.Sprintf("%v made the index's init fork, and no record names a page of it", storage[created]))
-	}
-	return err
-}
-
-// explainFileCopy explains damage in a database that was made by copying files. Replay
-// copies the template as it is on disk, so a second replay copies what later records made of it.
-func (e Evidence) explainFileCopy(ctx context.Context, f *oracle.Finding) error {
-	if len(e.Repeated) == 0 || f.Signature.Fault == "redo-into-recreated-database" || f.Signature.Stage == model.StageWAL {
-		return nil
-	}
-	repeats, err := filecopy.Find(ctx, e.WAL, e.Repeated, e.To)
-	for _, repeat := range repeats {
-		if e.concerns(*f, pgformat.FolderOf(repeat.To)) {
-			f.Sharpen(filecopy.Signature(), repeat.Evidence(repeat.FirstChange))
-			break
-		}
-	}
-	return err
-}
-
-// concerns reports whether a finding is about a database directory, given as tablespace/database.
-func (e Evidence) concerns(f oracle.Finding, directory string) bool {
-	if len(f.Symptoms) > 0 && f.Symptoms[0].Files != nil {
-		return strings.HasPrefix(f.Symptoms[0].Files[0].String(), directory+"/")
-	}
-	_, database, _ := strings.Cut(directory, "/")
-	complaint := regexp.MustCompile(`(?:PANIC|FATAL|ERROR|WARNING|DETAIL|CONTEXT):  .*/` + database + `\b`)
-	// A backend that cannot even start says nothing of its database.
-	return complaint.MatchString(e.Logs) || strings.Contains(f.Summary, "could not open critical system index")
 }

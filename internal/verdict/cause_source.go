@@ -75,7 +75,7 @@ func (e Evidence) explainRolledBackHeap(ctx context.Context, f *oracle.Finding) 
 	uncommitted := map[pagecmp.Locator]pgformat.Record{} // by the file that each made
 	lastHeap := map[uint32]pagecmp.Locator{}             // the file of each transaction's latest row
 	for _, r := range records {
-		if file, ok := pagecmp.ParsePath(r.Detail); ok && r.Type == "Storage/CREATE" && !committed[r.XID] {
+		if file, ok := r.CreatedFile(); ok && !committed[r.XID] {
 			uncommitted[file.Locator] = r
 		}
 		if len(r.Blocks) == 0 || r.XID == 0 {

@@ -31,7 +31,7 @@ func evidenceOf(records ...string) Evidence {
 		return nil
 	}
 	wal := pgformat.WAL{Run: dump, SegmentSize: 1 << 20, History: pgformat.History{{ID: 1, End: math.MaxUint64}}}
-	return Evidence{WAL: wal, From: firstRecord, To: firstRecord + 0x10000}
+	return Evidence{WAL: wal, From: firstRecord, To: firstRecord + 0x10000, AMOf: func(string) pagecmp.AM { return pagecmp.Heap }}
 }
 
 func passesFilters(args []string, manager, description string) bool {
@@ -69,6 +69,8 @@ func TestCausesNeedEvidence(t *testing.T) {
 		mismatch   = oracle.Symptom{Check: oracle.CheckIndexScan, Files: []pagecmp.Locator{table, index}, Index: &index}
 		unlogged   = oracle.Symptom{Check: oracle.CheckIndexScan, Files: mismatch.Files, Index: &index, Kind: "unlogged bloom"}
 		pastTheEnd = oracle.Symptom{Check: oracle.CheckWrite, Error: true, Got: `could not read blocks 8..8 in file "base/5/101": read only 0 of 8192 bytes`}
+		noFile     = oracle.Symptom{Check: oracle.CheckContents, Error: true, Got: `could not open file "base/5/101": No such file or directory`}
+		noBackend  = oracle.Symptom{Check: oracle.CheckStart, Database: "d", Error: true, Got: "PANIC:  could not open critical system index 2662"}
 		segfault   = Scene{}.crashOf("postgres", "a signal", "")
 		stuck      = Scene{Servers: []Server{{Log: logOf("[walsummarizer] ERROR:  requested WAL segment 000000010000000000000001 has already been removed")}}}.summarizerFindings()[0]
 		unreadable = Scene{Servers: []Server{{Log: logOf("[walsummarizer] ERROR:  could not read WAL from timeline 1 at 0/100100: invalid")}}}.summarizerFindings()[0]
@@ -77,6 +79,7 @@ func TestCausesNeedEvidence(t *testing.T) {
 		sequenceLog = "Sequence 9 LOG , blkref #0: rel 1663/5/100 blk 0"
 		initFork    = "Storage 9 CREATE base/5/101_init"
 		truncation  = "Storage 9 TRUNCATE base/5/101 to 0 blocks flags 7"
+		setsBit     = "Heap2 0 VISIBLE flags: 0x01, blkref #1: rel 1663/5/100 blk 0"
 		newHeap     = "Storage 9 CREATE base/5/200"
 		newRow      = "Heap 9 INSERT , blkref #0: rel 1663/5/200 blk 0"
 		newEntry    = "Btree 9 INSERT_LEAF , blkref #0: rel 1663/5/101 blk 1"
@@ -86,6 +89,11 @@ func TestCausesNeedEvidence(t *testing.T) {
 	retried := func(lines ...string) Evidence {
 		return evidenceOf().with(func(e *Evidence) {
 			e.Logs, e.Retry = logOf(killed), func(context.Context) string { return logOf(append(lines, killed)...) }
+		})
+	}
+	copiedTwice := func(failingDatabase uint32) Evidence {
+		return evidenceOf("Database 9 CREATE_FILE_COPY copy dir 1663/4 to 1663/5", "Database 9 DROP dir 1663/4").with(func(e *Evidence) {
+			e.Repeated, e.DatabaseOID = []Stretch{{From: e.From, To: e.To}}, func(context.Context, string) uint32 { return failingDatabase }
 		})
 	}
 	const clearsMap = "Heap 9 DELETE , blkref #0: rel 1663/5/100 blk 0, blkref #1: rel 1663/5/100 fork vm blk 0"
@@ -198,6 +206,13 @@ func TestCausesNeedEvidence(t *testing.T) {
 			symptomatic(model.StageRestore, oracle.Symptom{Check: oracle.CheckStart}), "redo-marks-torn-page-visible",
 			markedVisible("Storage 9 TRUNCATE base/5/100 to 7 blocks flags 7"), markedVisible("Storage 9 TRUNCATE base/5/101 to 7 blocks flags 7"),
 		},
+		{
+			symptomatic(model.StageRecovery, oracle.Symptom{Check: oracle.CheckVisible, Files: mismatch.Files}), "clearing-not-logged",
+			evidenceOf(setsBit, "Heap 9 DELETE flags: 0x00, blkref #0: rel 1663/5/100 blk 0"), evidenceOf(setsBit, "Heap 9 DELETE flags: 0x01, blkref #0: rel 1663/5/100 blk 0"),
+		},
+		{symptomatic(model.StageRecovery, noFile), "creation-not-logged", evidenceOf(newHeap), evidenceOf(initFork)},
+		{symptomatic(model.StageRecovery, noFile), "creation-not-logged", evidenceOf(), evidenceOf("Database 9 CREATE_FILE_COPY copy dir 1663/4 to 1663/5")},
+		{symptomatic(model.StageRecovery, noBackend), "file-copy-replayed-from-changed-template", copiedTwice(5), copiedTwice(6)},
 		{stuck, "stuck-at-last-segment-of-timeline", switched(0x180000, false, false), switched(0x280000, false, false)},
 		{stuck, "raced-replay-to-last-segment-of-timeline", switched(0x180000, true, false), switched(0x180000, false, false)},
 		{unreadable, "short-copy-of-last-segment-of-timeline", switched(0x180000, false, true), switched(0x180000, false, false)},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pgincfuzz/pgincfuzz/internal/pgformat"
 	"github.com/pgincfuzz/pgincfuzz/model"
@@ -12,23 +13,37 @@ import (
 	"github.com/pgincfuzz/pgincfuzz/pagecmp"
 )
 
-// invalidHashPage matches replay of a hash record dying on a page that fails verification.
-var invalidHashPage = regexp.MustCompile(`FATAL:  invalid page in block (\d+) of relation "?([^"\s]+)"?\n.*CONTEXT:  WAL redo at (\S+) for Hash/`)
+// invalidPageInRedo matches replay dying on a page that fails verification.
+var invalidPageInRedo = regexp.MustCompile(`FATAL:  invalid page in block (\d+) of relation "?([^"\s]+)"?\n.*CONTEXT:  WAL redo at ([0-9A-F]+/[0-9A-F]+) for (\w+/\w+)`)
+
+// A tornRead is a record whose replay read such a page.
+type tornRead struct {
+	path string
+	page pgformat.BlockRef
+	at   pagecmp.LSN
+}
+
+// tornReadBy finds one whose type starts with some text.
+func (e Evidence) tornReadBy(recordType string) (tornRead, bool) {
+	for _, m := range invalidPageInRedo.FindAllStringSubmatch(e.Logs, -1) {
+		file, _ := pagecmp.ParsePath(m[2])
+		at, _ := pagecmp.ParseLSN(m[3]) // the pattern admits only LSNs
+		if strings.HasPrefix(m[4], recordType) {
+			return tornRead{m[2], pgformat.BlockRef{Locator: file.Locator, Fork: file.Fork, Block: pgformat.Number(m[1])}, at}, true
+		}
+	}
+	return tornRead{}, false
+}
 
 // explainTornBucket explains replay that reads a torn page before the image that
 // would repair it. Three hash records name their bucket's first page, with no image, only to have it locked.
 func (e Evidence) explainTornBucket(ctx context.Context, f *oracle.Finding) error {
-	m := invalidHashPage.FindStringSubmatch(e.Logs)
-	if m == nil {
+	read, ok := e.tornReadBy("Hash/")
+	if !ok {
 		return nil
 	}
-	file, _ := pagecmp.ParsePath(m[2])
-	page := pgformat.BlockRef{Locator: file.Locator, Fork: pagecmp.Main, Block: pgformat.Number(m[1])}
-	at, err := pagecmp.ParseLSN(m[3])
-	if err != nil {
-		return err
-	}
-	records, err := e.records(ctx, fmt.Sprint("--relation=", file.Locator))
+	page, at := read.page, read.at
+	records, err := e.records(ctx, fmt.Sprint("--relation=", page.Locator))
 	records = slices.DeleteFunc(records, func(r pgformat.Record) bool { return r.LSN < at })
 	if err != nil || len(records) == 0 || records[0].LSN != at || !records[0].LocksHashBucket() || records[0].Blocks[0] != page {
 		return err
@@ -47,27 +62,21 @@ func (e Evidence) explainTornBucket(ctx context.Context, f *oracle.Finding) erro
 	return nil
 }
 
-var invalidVisiblePage = regexp.MustCompile(`FATAL:  invalid page in block (\d+) of relation "?([^"\s]+)"?\n.*CONTEXT:  WAL redo at (\S+) for Heap2/VISIBLE`)
-
 // explainTornVisible explains replay that reads a torn heap page for a record that has no image
 // of it, since hints are not logged, before the truncation after which the page was written anew.
 func (e Evidence) explainTornVisible(ctx context.Context, f *oracle.Finding) error {
-	m := invalidVisiblePage.FindStringSubmatch(e.Logs)
-	if m == nil {
+	read, ok := e.tornReadBy("Heap2/VISIBLE")
+	if !ok {
 		return nil
 	}
-	at, err := pagecmp.ParseLSN(m[3])
-	if err != nil {
-		return err
-	}
-	block := pgformat.Number(m[1])
-	e.From = at
+	block := read.page.Block
+	e.From = read.at
 	records, err := e.records(ctx, "--rmgr=Storage")
 	for _, r := range records {
 		var length uint32
-		if _, scanErr := fmt.Sscanf(r.Detail, m[2]+" to %d blocks", &length); scanErr == nil && length <= block {
+		if _, scanErr := fmt.Sscanf(r.Detail, read.path+" to %d blocks", &length); scanErr == nil && length <= block {
 			f.Sharpen(model.Signature{Stage: model.StageCrash, Subject: "postgres", Fault: "redo-marks-torn-page-visible"},
-				fmt.Sprintf("Heap2/VISIBLE at %s reads block %d, which the later %v removes, so the page on disk is a newer one", at, block, r))
+				fmt.Sprintf("Heap2/VISIBLE at %s reads block %d, which the later %v removes, so the page on disk is a newer one", read.at, block, r))
 			break
 		}
 	}

@@ -21,21 +21,18 @@ func IsInUserRelation(f oracle.Finding, firstUserFile uint32) bool {
 	return isRelation && file.Number >= firstUserFile && !isCatalog(f.Damage)
 }
 
-// RelationsOf returns the relations that a finding is about. It returns nil if that is a
+// RelationOf returns the relation that a finding is about, unless that is a
 // catalog, the whole cluster or a file that has no name.
-func RelationsOf(f oracle.Finding) (relations []oracle.RelationName) {
+func RelationOf(f oracle.Finding) (oracle.RelationName, bool) {
 	if d := f.Damage; d != nil {
-		if d.Relation == "" || isCatalog(d) {
-			return nil
-		}
-		return []oracle.RelationName{{Database: d.Database, Name: d.Relation}}
+		return oracle.RelationName{Database: d.Database, Name: d.Relation}, d.Relation != "" && !isCatalog(d)
 	}
 	for _, s := range f.Symptoms {
 		if s.Files != nil {
-			relations = append(relations, oracle.RelationName{Database: s.Database, Name: s.Relation})
+			return oracle.RelationName{Database: s.Database, Name: s.Relation}, true
 		}
 	}
-	return relations
+	return oracle.RelationName{}, false
 }
 
 // Spoiled holds the tables that a case's own servers were seen to have wrong. The case goes on
@@ -62,8 +59,8 @@ func (s *Spoiled) Explains(f oracle.Finding) bool {
 	if !s.Any() || slices.ContainsFunc(s.reported, isSame) {
 		return false
 	}
-	if relations := RelationsOf(f); relations != nil {
-		return slices.Contains(s.names, relations[0].Name)
+	if relation, ok := RelationOf(f); ok {
+		return slices.Contains(s.names, relation.Name)
 	}
 	if f.Damage != nil {
 		_, isRelation := pagecmp.ParsePath(f.Damage.Path)

@@ -75,14 +75,18 @@ func (s *Suspicious) Unconfirmed(recovered bool, checksErr error) error {
 }
 
 // OfStaleEntry returns a finding for an UPDATE that collided with its own row, if a transaction
-// among the steps before it left entries in that table's indexes. No check sees those until a row takes their place.
-func (s *Suspicious) OfStaleEntry(steps []model.Step) *oracle.Finding {
+// among the steps before it left entries in that table's indexes, and it collides no more once those are rebuilt.
+// No check sees such an entry until a row takes its place.
+func (s *Suspicious) OfStaleEntry(steps []model.Step, afterReindex func(model.SQL) error) *oracle.Finding {
 	failed, _ := steps[len(steps)-1].Action.(model.SQL)
 	if s.Code != uniqueViolation || !sqltext.StartsWith(failed.Text, "update") || !undoesMoveAndWrite(steps, s.TableName) {
 		return nil
 	}
+	if again, ok := errors.AsType[*pgconn.PgError](afterReindex(failed)); ok && again.Code == uniqueViolation {
+		return nil
+	}
 	f := StatementFinding(s.PgError, false, s.Step)
-	f.Sharpen(rolledBackHeapSignature(), "a transaction moved the table to another tablespace, wrote rows and did not commit")
+	f.Sharpen(rolledBackHeapSignature(), "a transaction moved the table to another tablespace, wrote rows and did not commit", "the statement meets no duplicate after REINDEX")
 	return &f
 }
 

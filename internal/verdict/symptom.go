@@ -2,9 +2,12 @@ package verdict
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgincfuzz/pgincfuzz/internal/pg"
 	"github.com/pgincfuzz/pgincfuzz/internal/pgformat"
@@ -24,7 +27,11 @@ func StartSymptom(err error, server Server) oracle.Symptom {
 	if server.Death != nil {
 		complaint = cmp.Or(pg.CrashIn(server.Log), pg.LastComplaint(server.Log))
 	}
-	return oracle.Symptom{Check: oracle.CheckStart, Want: "a working server", Got: complaint, Error: true}
+	symptom := oracle.Symptom{Check: oracle.CheckStart, Want: "a working server", Got: complaint, Error: true}
+	if refusal, ok := errors.AsType[*pgconn.ConnectError](err); ok && refusal.Config.Database != "postgres" {
+		symptom.Database = refusal.Config.Database
+	}
+	return symptom
 }
 
 func severityOf(s oracle.Symptom) oracle.Severity {

@@ -1,0 +1,46 @@
+package verdict
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+
+	"github.com/pgincfuzz/pgincfuzz/internal/filecopy"
+	"github.com/pgincfuzz/pgincfuzz/internal/pgformat"
+	"github.com/pgincfuzz/pgincfuzz/model"
+	"github.com/pgincfuzz/pgincfuzz/oracle"
+	"github.com/pgincfuzz/pgincfuzz/pagecmp"
+)
+
+// explainFileCopy explains damage in a database that was made by copying files. Replay
+// copies the template as it is on disk, so a second replay copies what later records made of it.
+func (e Evidence) explainFileCopy(ctx context.Context, f *oracle.Finding) error {
+	if len(e.Repeated) == 0 || f.Signature.Fault == "redo-into-recreated-database" || f.Signature.Stage == model.StageWAL {
+		return nil
+	}
+	repeats, err := filecopy.Find(ctx, e.WAL, e.Repeated, e.To)
+	for _, repeat := range repeats {
+		if e.concerns(ctx, *f, repeat.To) {
+			f.Sharpen(filecopy.Signature(), repeat.Evidence(repeat.FirstChange))
+			break
+		}
+	}
+	return err
+}
+
+// concerns reports whether a finding is about a database's folder.
+func (e Evidence) concerns(ctx context.Context, f oracle.Finding, folder pagecmp.Locator) bool {
+	if len(f.Symptoms) > 0 {
+		s := f.Symptoms[0]
+		if s.Files != nil {
+			return pgformat.FolderOf(s.Files[0]) == pgformat.FolderOf(folder)
+		}
+		// A backend that cannot even start logs nothing of its database.
+		if s.Check == oracle.CheckStart && s.Database != "" {
+			if oid := e.DatabaseOID(ctx, s.Database); oid != 0 {
+				return oid == folder.Database
+			}
+		}
+	}
+	return regexp.MustCompile(fmt.Sprintf(`(?:PANIC|FATAL|ERROR|WARNING|DETAIL|CONTEXT):  .*/%d\b`, folder.Database)).MatchString(e.Logs)
+}

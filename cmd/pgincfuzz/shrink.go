@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -69,7 +70,7 @@ func (a *app) shrink(ctx context.Context, f *shrinkFlags, arg string) error {
 		return err
 	}
 	return a.with(ctx, &f.servers, f.servers.orBuildOf(f.spec, stored), roomFor(entry), func(rn *runner.Runner) error {
-		job := campaign.Shrink{Runner: rn, Known: known, Budget: f.budget}
+		job := campaign.Shrink{Runner: rn, Known: known, Budget: f.budget, Ahead: runtime.GOMAXPROCS(0) > 1}
 		update := func(results.Example) error { return nil }
 		if folder != nil && stored.IsFrom(campaign.BuildOf(rn)) {
 			store, err := results.Open(folder.Dir)

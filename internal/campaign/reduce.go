@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgincfuzz/pgincfuzz/corpus"
 	"github.com/pgincfuzz/pgincfuzz/internal/export"
+	"github.com/pgincfuzz/pgincfuzz/internal/plan"
 	"github.com/pgincfuzz/pgincfuzz/internal/results"
 	"github.com/pgincfuzz/pgincfuzz/internal/runner"
 	"github.com/pgincfuzz/pgincfuzz/internal/shrink"
@@ -22,6 +23,7 @@ type Reduction struct {
 	Budget     time.Duration
 	Trusted    func(model.Signature) bool
 	NoScript   bool
+	Ahead      bool                                                   // run two candidates at once
 	Objections []string                                               // see Judged; they stay in the evidence as the finding is replaced
 	Improved   func(results.Example) error                            // gets each smaller example
 	Ran        func(context.Context, model.Case, runner.Result) error // gets each run of a candidate, for its other findings
@@ -70,8 +72,11 @@ func (r Reduction) reduce(ctx context.Context, e *results.Example, thorough bool
 	signature := e.Finding.Signature
 	var lastFailure runner.Result
 	var saveErr error
+	options := r.options(signature, thorough)
+	options.NoEnding = showsInBackup(*e)
+	runs := r.lookahead(options)
 	test := func(ctx context.Context, c model.Case) (bool, error) {
-		result, err := r.Runner.Run(ctx, c, r.options(signature, thorough))
+		result, err := runs.result(ctx, c)
 		failed := result.Finding(signature) != nil
 		if failed {
 			lastFailure = result
@@ -86,11 +91,31 @@ func (r Reduction) reduce(ctx context.Context, e *results.Example, thorough bool
 		r.takeFinding(e, lastFailure)
 		saveErr = r.Improved(*e)
 	}
-	reduced, err := shrink.Reduce(ctx, e.Case, test, shrink.Options{Improved: improved, Relation: e.Finding.Relation()})
+	reduced, err := shrink.Reduce(ctx, e.Case, test, shrink.Options{Improved: improved, Foresee: runs.foresee, Relation: e.Finding.Relation()})
 	if reduced.Case.Steps != nil {
 		e.Case = asFinding(reduced.Case, e.Finding)
 	}
-	return err
+	return cmp.Or(err, runs.stop(ctx))
+}
+
+// showsInBackup reports whether the checks of an idle backup made a finding, with no server that had replayed WAL.
+// The final restore, which is most of what a small case costs, then has nothing to add to a candidate.
+func showsInBackup(e results.Example) bool {
+	planned, err := plan.Compile(e.Case)
+	if err != nil || e.Finding.Step >= len(planned.Steps) {
+		return false
+	}
+	backup := planned.Steps[e.Finding.Step].Backup
+	if backup == nil || backup.Step != e.Finding.Step || !backup.Idle || backup.Name != e.Finding.Backup {
+		return false
+	}
+	switch e.Finding.Signature.Stage {
+	case model.StageSummary, model.StageIncremental, model.StageBackup, model.StageCombine, model.StageRefusal, model.StageAcceptance:
+		return true
+	case model.StageWAL:
+		return !backup.Options.FromStandby
+	}
+	return false
 }
 
 // takeFinding replaces what an example says of its finding by what a run of its case showed.

@@ -19,6 +19,7 @@ type Shrink struct {
 	Runner *runner.Runner
 	Known  corpus.KnownBugs
 	Budget time.Duration
+	Ahead  bool                        // run two candidates at once
 	Script bool                        // also export the result, and check the script
 	Save   func(results.Example) error // gets each best example so far
 	Other  func(results.Example) error // gets each other new signature that turns up
@@ -28,7 +29,7 @@ type Shrink struct {
 func (s Shrink) Run(ctx context.Context, c model.Case) (results.Example, results.Run, error) {
 	build, known := BuildOf(s.Runner), NewKnownBugs(s.Runner, s.Known)
 	t := newTally(build, "shrink")
-	first, err := s.reproduce(ctx, c, t)
+	first, err := s.reproduce(ctx, c, known, t)
 	if err != nil {
 		return results.Example{}, t.snapshot(true), err
 	}
@@ -49,7 +50,7 @@ func (s Shrink) Run(ctx context.Context, c model.Case) (results.Example, results
 		return best, t.snapshot(true), err
 	}
 	reduction := Reduction{
-		Runner: s.Runner, Budget: s.Budget - t.elapsed(), NoScript: !s.Script, Objections: chosen.Objections, Improved: s.Save,
+		Runner: s.Runner, Budget: s.Budget - t.elapsed(), NoScript: !s.Script, Ahead: s.Ahead, Objections: chosen.Objections, Improved: s.Save,
 		Trusted: func(signature model.Signature) bool { return t.seenSignature(signature) || known.expects(signature) },
 		Ran: func(ctx context.Context, c model.Case, result runner.Result) error {
 			t.add(result.Totals)
@@ -87,14 +88,19 @@ func chooseFinding(c model.Case, findings []Judged) Judged {
 
 // reproduce gives a flaky case several chances to show a signature that it lists, and
 // failing that returns a run in which it showed any.
-func (s Shrink) reproduce(ctx context.Context, c model.Case, t *tally) (runner.Result, error) {
+func (s Shrink) reproduce(ctx context.Context, c model.Case, known *KnownBugs, t *tally) (runner.Result, error) {
 	const tries = 10
+	options := runner.Options{Reach: true, Trusted: known.expects}
+	if len(c.Signatures) > 0 {
+		options.Until = &c.Signatures[0]
+	}
 	var last, failure runner.Result
 	runs := 0
 	for runs < tries && (runs == 0 || t.elapsed() < s.Budget) && last.Verdict != model.Invalid {
 		runs++
 		var err error
-		last, err = s.Runner.Run(ctx, c, runner.Options{Thorough: runs%2 == 0, Reach: true})
+		options.Thorough = runs%2 == 0
+		last, err = s.Runner.Run(ctx, c, options)
 		t.add(last.Totals)
 		if err != nil || showsOwnFinding(c, last) {
 			return last, err

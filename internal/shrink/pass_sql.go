@@ -24,18 +24,24 @@ type list struct {
 func (r *reducer) simplifySQL() {
 	left := maxRewrites
 	for _, rewrites := range []func(i int) []edit{r.columnEdits, r.clauseEdits, r.itemEdits} {
-		for i := range r.best.Steps {
-			// After a success the same position holds the next edit.
-			for n := 0; left > 0 && !r.stopped() && is[model.SQL](r.best.Steps[i].Action); left-- {
-				edits := rewrites(i)
-				if n >= len(edits) {
-					break
+		// After a success the same position holds the next edit.
+		for n := 0; left > 0 && !r.stopped(); left-- {
+			var edits []edit
+			for i, step := range r.best.Steps {
+				if is[model.SQL](step.Action) {
+					edits = append(edits, rewrites(i)...)
 				}
+			}
+			if n >= len(edits) {
+				break
+			}
+			edited := func(n int) model.Case {
 				c := r.best.Clone()
-				edits[n](&c)
-				if !r.try(c) {
-					n++
-				}
+				edits[min(n, len(edits)-1)](&c)
+				return c
+			}
+			if !r.tryBefore(edited(n), func() model.Case { return edited(n + 1) }) {
+				n++
 			}
 		}
 	}

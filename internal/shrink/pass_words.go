@@ -39,23 +39,29 @@ func (r *reducer) lowerNumbers() {
 			}
 		}
 	}
-	for left := maxLowerings; left > 0 && len(numbers) > 0; left-- {
-		n := slices.Max(slices.Collect(maps.Keys(numbers)))
-		if n <= 10 {
-			return
-		}
+	largest := func() int64 { return slices.Max(append(slices.Collect(maps.Keys(numbers)), 0)) }
+	for left := maxLowerings; left > 0 && largest() > 10; left-- {
+		n := largest()
 		delete(numbers, n)
-		lower := int64(10)
-		for lower*10 < n {
-			lower *= 10
-		}
-		from, to := strconv.FormatInt(n, 10), strconv.FormatInt(lower, 10)
-		if r.try(rewriteSQL(r.best, func(sql *model.SQL) {
-			sql.Text = substitute(numberPattern, sql.Text, map[string]string{from: to})
-		})) {
-			numbers[lower] = true
+		if r.tryBefore(r.withLower(n), func() model.Case { return r.withLower(largest()) }) {
+			numbers[powerOfTenBelow(n)] = true
 		}
 	}
+}
+
+// powerOfTenBelow leaves a number of up to ten as it is.
+func powerOfTenBelow(n int64) int64 {
+	lower := min(n, 10)
+	for n > 10 && lower*10 < n {
+		lower *= 10
+	}
+	return lower
+}
+
+// withLower returns the best case with one number lowered.
+func (r *reducer) withLower(n int64) model.Case {
+	replacement := map[string]string{strconv.FormatInt(n, 10): strconv.FormatInt(powerOfTenBelow(n), 10)}
+	return rewriteSQL(r.best, func(sql *model.SQL) { sql.Text = substitute(numberPattern, sql.Text, replacement) })
 }
 
 func substitute(pattern *regexp.Regexp, text string, replacements map[string]string) string {

@@ -23,6 +23,8 @@ type Options struct {
 	// Improved is called with each smaller case. A case that turns out to fail
 	// too rarely is given up, so the Result, not the last call, has the last word.
 	Improved func(model.Case)
+	// Foresee, if set, is told before each run which case is likely to be tested after it.
+	Foresee func(model.Case)
 	// Relation, if set, is the one that the failure is about. The others are dropped first.
 	Relation string
 }
@@ -46,7 +48,7 @@ func Reduce(ctx context.Context, c model.Case, test Test, opt Options) (Result, 
 		return Result{Case: c}, err
 	}
 	r := &reducer{
-		ctx: ctx, test: test, improved: opt.Improved,
+		ctx: ctx, test: test, improved: opt.Improved, foresee: opt.Foresee,
 		best: pinNames(c, planned), tallies: map[digest]*model.Rate{}, statements: statements{},
 	}
 	r.dropUnrelated(opt.Relation)

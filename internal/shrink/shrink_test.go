@@ -120,6 +120,28 @@ func reduce(t *testing.T, c model.Case, fails func(model.Case) bool) Result {
 	return result
 }
 
+func TestManyCandidatesAreForeseen(t *testing.T) {
+	var runs, foreseen int
+	for seed := range uint64(10) {
+		var announced, expected digest
+		test := func(_ context.Context, c model.Case) (bool, error) {
+			runs++
+			if digestOf(c) == expected {
+				foreseen++
+			}
+			expected, announced = announced, digest{}
+			return planted(c), nil
+		}
+		result, err := Reduce(t.Context(), haystack(seed, 84), test, Options{Foresee: func(c model.Case) { announced = digestOf(c) }})
+		if diff := cmp.Diff(reduce(t, haystack(seed, 84), planted), result); err != nil || diff != "" {
+			t.Fatalf("seed %d: foreseeing changed the result, with error %v:\n%s", seed, err, diff)
+		}
+	}
+	if foreseen*5 < runs*2 {
+		t.Errorf("only %d of %d runs were foreseen", foreseen, runs)
+	}
+}
+
 func TestReachesTheMinimumCheaply(t *testing.T) {
 	want := caseOf("CREATE TABLE t1 (id int)", "VACUUM (FREEZE) t1", full(), "DELETE FROM t1", incremental())
 	want.Rate = model.Rate{Hits: 5, Runs: 5}

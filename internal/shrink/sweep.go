@@ -2,7 +2,6 @@ package shrink
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/pgincfuzz/pgincfuzz/model"
 )
@@ -47,17 +46,28 @@ type editor struct {
 
 func (r *reducer) editor() *editor { return &editor{r, r.graph(), r.best, r.best.Clone()} }
 
-func (e *editor) try(edits ...edit) bool {
+func (e *editor) apply(edits []edit) (draft, candidate model.Case) {
+	draft = e.draft.Clone()
+	together(edits)(&draft)
+	return draft, repair(e.graph.prune(draft, e.original))
+}
+
+func (e *editor) try(edits ...edit) bool { return e.tryBefore(edits, nil) }
+
+// tryBefore tries some edits, given those that will be tried if they are refused.
+func (e *editor) tryBefore(edits, fallback []edit) bool {
 	if e.r.stopped() {
 		return false
 	}
-	draft := e.draft.Clone()
-	together(edits)(&draft)
-	if !e.r.try(repair(e.graph.prune(draft, e.original))) {
-		return false
+	draft, candidate := e.apply(edits)
+	accepted := e.r.tryBefore(candidate, func() model.Case {
+		_, next := e.apply(fallback)
+		return next
+	})
+	if accepted {
+		e.draft = draft
 	}
-	e.draft = draft
-	return true
+	return accepted
 }
 
 // sweep applies as many edits as it can, by adaptive group testing. It tries
@@ -68,7 +78,11 @@ func (e *editor) sweep(edits []edit, size int) {
 	size = max(size, 1)
 	for len(edits) > 0 && !e.r.stopped() {
 		n := min(size, len(edits))
-		if e.try(edits[:n]...) {
+		fallback := edits[:middle(0, n-1)]
+		if n == 1 {
+			fallback = edits[1:min(2, len(edits))]
+		}
+		if e.tryBefore(edits[:n], fallback) {
 			edits, size = edits[n:], n+(n+1)/2
 			continue
 		}
@@ -77,18 +91,29 @@ func (e *editor) sweep(edits []edit, size int) {
 	}
 }
 
+// middle returns the length of the prefix to try, where one of length good is accepted and none past most can be.
+func middle(good, most int) int { return min((good+most)/2+1, most) }
+
 // longestPrefix applies as many leading edits as it can, and returns how many.
-func (e *editor) longestPrefix(edits []edit) int {
-	return sort.Search(len(edits), func(i int) bool { return !e.try(edits[:i+1]...) })
+func (e *editor) longestPrefix(edits []edit) (good int) {
+	for most := len(edits); good < most; {
+		n := middle(good, most)
+		if e.tryBefore(edits[:n], edits[:middle(good, n-1)]) {
+			good = n
+		} else {
+			most = n - 1
+		}
+	}
+	return good
 }
 
 // oneByOne is for edits that are each likely to be refused.
 func (e *editor) oneByOne(edits []edit) {
 	for i, streak := 0, 0; i < len(edits) && !e.r.stopped(); i++ {
 		// Two successes in a row suggest a stretch that an earlier pass missed.
-		if n := min(streak, len(edits)-i); n > 1 && e.try(edits[i:i+n]...) {
+		if n := min(streak, len(edits)-i); n > 1 && e.tryBefore(edits[i:i+n], edits[i:i+1]) {
 			i, streak = i+n-1, streak+n
-		} else if e.try(edits[i]) {
+		} else if e.tryBefore(edits[i:i+1], edits[i+1:min(i+2, len(edits))]) {
 			streak = min(streak, 1) + 1
 		} else {
 			streak = 0

@@ -32,6 +32,7 @@ type reducer struct {
 	ctx      context.Context
 	test     Test
 	improved func(model.Case)
+	foresee  func(model.Case)
 	err      error
 	runs     int
 
@@ -39,6 +40,8 @@ type reducer struct {
 	changes    int                    // how many times best has been replaced
 	tallies    map[digest]*model.Rate // every run so far
 	statements statements
+	// fallback, if set, builds the candidate that comes next if the one being tried is refused.
+	fallback func() model.Case
 
 	flaky      bool
 	chance     float64 // of a failure, when best was last measured
@@ -75,6 +78,7 @@ func (r *reducer) tally(c model.Case) *model.Rate {
 func (r *reducer) runWhile(c model.Case, more func(model.Rate) bool) model.Rate {
 	tally := r.tally(c)
 	for more(*tally) && !r.stopped() {
+		r.announceNext(c, more)
 		hit, err := r.test(r.ctx, c)
 		r.runs++
 		switch {
@@ -89,6 +93,25 @@ func (r *reducer) runWhile(c model.Case, more func(model.Rate) bool) model.Rate 
 		}
 	}
 	return *tally
+}
+
+// announceNext names the case that is likely to follow a run of c. Most candidates are refused.
+func (r *reducer) announceNext(c model.Case, more func(model.Rate) bool) {
+	if r.foresee == nil {
+		return
+	}
+	tally := r.tally(c)
+	if more(model.Rate{Hits: tally.Hits + 1, Runs: tally.Runs + 1}) || r.flaky && more(model.Rate{Hits: tally.Hits, Runs: tally.Runs + 1}) {
+		r.foresee(c)
+		return
+	}
+	if r.fallback == nil {
+		return
+	}
+	next := asCandidate(r.fallback())
+	if _, err := plan.Compile(next); err == nil && r.tally(next).Runs == 0 && digestOf(next) != digestOf(c) {
+		r.foresee(next)
+	}
 }
 
 func (r *reducer) reproduce() bool {
@@ -157,6 +180,22 @@ func (r *reducer) fails(c model.Case) bool {
 	return rate.Hits > 0 && (!r.confirmEach || r.failsAsOften(c))
 }
 
+// asCandidate takes a case over, and drops the rate and line numbers that were true of the one it was made from.
+func asCandidate(c model.Case) model.Case {
+	c.Rate = model.Rate{}
+	for i := range c.Steps {
+		c.Steps[i].Line = 0
+	}
+	return c
+}
+
+// tryBefore is try, where the candidate that follows a refusal is known.
+func (r *reducer) tryBefore(c model.Case, fallback func() model.Case) bool {
+	r.fallback = fallback
+	defer func() { r.fallback = nil }()
+	return r.try(c)
+}
+
 // try makes a candidate the best case if it fails. The reducer takes it over.
 func (r *reducer) try(c model.Case) bool {
 	if r.stopped() {
@@ -165,11 +204,7 @@ func (r *reducer) try(c model.Case) bool {
 	if digestOf(c) == digestOf(r.best) {
 		return true
 	}
-	// The old rate and line numbers are not true of the new case.
-	c.Rate = model.Rate{}
-	for i := range c.Steps {
-		c.Steps[i].Line = 0
-	}
+	c = asCandidate(c)
 	if !r.fails(c) {
 		return false
 	}

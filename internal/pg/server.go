@@ -36,6 +36,8 @@ type Server struct {
 	cancels     atomic.Int32    // statements that we have cancelled
 	isolated    atomic.Bool     // its socket is hidden from its standby
 	settings    []model.Setting // of the last Start
+
+	unreachable atomic.Pointer[string]
 }
 
 // A postmaster is one run of a server.
@@ -240,9 +242,19 @@ func (s *Server) ConnectWith(ctx context.Context, database string, settings []mo
 	}
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
+		s.unreachable.CompareAndSwap(nil, &database)
 		return nil, fmt.Errorf("connecting to database %s of server %s: %w", database, s.Name, err)
 	}
+	s.unreachable.Store(nil)
 	return conn, nil
+}
+
+// Unreachable returns the first database that could not be connected to since the last that could, or "".
+func (s *Server) Unreachable() string {
+	if database := s.unreachable.Load(); database != nil {
+		return *database
+	}
+	return ""
 }
 
 // Control returns the tool's own connection, which no step of a case uses.

@@ -54,16 +54,27 @@ func (r *run) explain(ctx context.Context, f *oracle.Finding) error {
 	for _, s := range r.box.Servers() {
 		logs.WriteString(s.Log())
 	}
+	unreachable := ""
+	if r.dead != nil {
+		unreachable = r.dead.Unreachable()
+	}
 	return verdict.Evidence{
 		WAL: wal, From: r.firstLSN, To: r.flushed, Logs: logs.String(), Repeated: r.repeated,
-		FirstUserFile: r.firstUserFile, DatabaseOID: r.databaseOID,
+		FirstUserFile: r.firstUserFile, DatabaseOID: r.databaseOID, Unreachable: unreachable,
 		Steps:           r.c.Steps[:min(r.step+1, len(r.c.Steps))],
 		AMOf:            func(path string) pagecmp.AM { return pagecmp.FileAM(r.primary.Dir(), path, r.Env.Build.BlockSize) },
 		SentWithoutInit: r.sentWithoutInit, BackedUp: r.backedUp, Retry: r.retryRecovery, Resummarize: r.retrySummarizer,
 	}.Explain(ctx, f)
 }
 
+// databaseOID starts the primary again if it has died.
 func (r *run) databaseOID(ctx context.Context, name string) uint32 {
+	if r.primary.Died() != nil {
+		r.primary.Kill()
+		if r.primary.Restart(ctx) != nil {
+			return 0
+		}
+	}
 	oid, _ := r.primary.Exec(ctx, fmt.Sprintf(`SELECT oid FROM pg_database WHERE datname = convert_from('\x%x', 'UTF8')`, name)) // no answer gives 0
 	return pgformat.Number(oid)
 }

@@ -30,16 +30,20 @@ func (e Evidence) explainFileCopy(ctx context.Context, f *oracle.Finding) error 
 
 // concerns reports whether a finding is about a database's folder.
 func (e Evidence) concerns(ctx context.Context, f oracle.Finding, folder pagecmp.Locator) bool {
+	unreachable := e.Unreachable
 	if len(f.Symptoms) > 0 {
 		s := f.Symptoms[0]
 		if s.Files != nil {
 			return pgformat.FolderOf(s.Files[0]) == pgformat.FolderOf(folder)
 		}
-		// A backend that cannot even start logs nothing of its database.
-		if s.Check == oracle.CheckStart && s.Database != "" {
-			if oid := e.DatabaseOID(ctx, s.Database); oid != 0 {
-				return oid == folder.Database
-			}
+		if s.Check == oracle.CheckStart {
+			unreachable = s.Database
+		}
+	}
+	// A backend that cannot even start logs nothing of its database.
+	if unreachable != "" && unreachable != "postgres" {
+		if oid := e.DatabaseOID(ctx, unreachable); oid != 0 {
+			return oid == folder.Database
 		}
 	}
 	return regexp.MustCompile(fmt.Sprintf(`(?:PANIC|FATAL|ERROR|WARNING|DETAIL|CONTEXT):  .*/%d\b`, folder.Database)).MatchString(e.Logs)

@@ -213,6 +213,10 @@ func TestCausesNeedEvidence(t *testing.T) {
 		{symptomatic(model.StageRecovery, noFile), "creation-not-logged", evidenceOf(newHeap), evidenceOf(initFork)},
 		{symptomatic(model.StageRecovery, noFile), "creation-not-logged", evidenceOf(), evidenceOf("Database 9 CREATE_FILE_COPY copy dir 1663/4 to 1663/5")},
 		{symptomatic(model.StageRecovery, noBackend), "file-copy-replayed-from-changed-template", copiedTwice(5), copiedTwice(6)},
+		{
+			oracle.Finding{Signature: model.Signature{Stage: model.StageCrash, Subject: "postgres", Fault: "panic"}}, "file-copy-replayed-from-changed-template",
+			copiedTwice(5).with(func(e *Evidence) { e.Unreachable = "d" }), copiedTwice(5),
+		},
 		{stuck, "stuck-at-last-segment-of-timeline", switched(0x180000, false, false), switched(0x280000, false, false)},
 		{stuck, "raced-replay-to-last-segment-of-timeline", switched(0x180000, true, false), switched(0x180000, false, false)},
 		{unreadable, "short-copy-of-last-segment-of-timeline", switched(0x180000, false, true), switched(0x180000, false, false)},

@@ -312,11 +312,11 @@ func parseStandby(args string) (model.Action, error) {
 		return nil, err
 	}
 	if len(plain) != 1 {
-		return nil, errors.New("it takes one action: write start, restart, crash, pause or resume")
+		return nil, errors.New("it takes one action: write start, restart, crash, pause, resume or compare")
 	}
 	var s model.Standby
 	s.Op, err = choose(plain[0].value, "",
-		model.StartStandby, model.RestartStandby, model.CrashStandby, model.PauseStandby, model.ResumeStandby)
+		model.StartStandby, model.RestartStandby, model.CrashStandby, model.PauseStandby, model.ResumeStandby, model.CompareStandby)
 	if err != nil {
 		return nil, err
 	}

@@ -221,6 +221,7 @@ func TestErrors(t *testing.T) {
 		{"--@ crash now", 1, "only argument is torn="},
 		{"--@ promote now", 1, "no arguments"},
 		{"--@ standby pause base=a", 1, "only start"},
+		{"--@ standby compare base=a", 1, "only start"},
 		{"--@ restore a", 1, "base=NAME"},
 		{`--@ session a db="b`, 1, "close it"},
 		{"--@ rate 3/2", 1, "such as 9/10"},

@@ -42,6 +42,9 @@ func (b *builder) incremental(backup model.Backup) {
 	}
 	b.backup(backup)
 	b.replaceUncertainBackup()
+	if !backup.FromStandby {
+		b.compareShadow()
+	}
 }
 
 // earlierBase returns the name of a backup that the given one is sure to be accepted on, or "".

@@ -37,6 +37,7 @@ type builder struct {
 
 	checkpoints     int                    // in a wide case, the chance of one more between two events
 	noPageImages    bool                   // the cluster is to run without them
+	shadowed        bool                   // a standby is compared after each link
 	settingsChanged bool                   // the primary runs with other settings than it started with
 	smallTables     int                    // how many createManyFiles made
 	manifest        model.ManifestChecksum // that every backup asks for, if any

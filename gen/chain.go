@@ -82,6 +82,7 @@ func (b *builder) chainLength() int {
 func (b *builder) drawChain(episodes []episode) {
 	b.dice = b.diceFor(eventsPart)
 	b.backup(model.Backup{})
+	b.drawShadow()
 	b.drawRequired()
 	awaitBefore := -1 // the episode before which autovacuum gets a turn
 	if lastValue(b.out.Cluster.Settings, "autovacuum_naptime") == "1" {
@@ -115,6 +116,7 @@ func (b *builder) drawChain(episodes []episode) {
 // drawTail adds changes after the last backup, for recovery to replay on top of it.
 func (b *builder) drawTail() {
 	if b.kind.Kind == Databases {
+		b.useDatabase()
 		b.turnOverDatabase()
 		return
 	}

@@ -41,6 +41,7 @@ type kind struct {
 type odds struct {
 	standby, restore, acrossSwitch, crash, restart int
 	concurrent, parked, freeRunning                int
+	shadow                                         int // a standby replays all of the chain, and is compared at each link
 	refusal, combine, options, archive, damage     int
 	longChain, noPageImages, fileReuse             int
 	tail                                           int // statements follow the last backup
@@ -54,7 +55,7 @@ func kinds() []kind {
 		{
 			Share: Share{Wide, 30, 30}, links: [2]int{1, 3},
 			odds: odds{
-				standby: 35, restore: 8, crash: 35, restart: 4, concurrent: 30, parked: 12, freeRunning: 6,
+				standby: 35, shadow: 60, restore: 8, crash: 35, restart: 4, concurrent: 30, parked: 12, freeRunning: 6,
 				refusal: 1, combine: 8, options: 10, archive: 2, noPageImages: 35, fileReuse: 20, tail: 85, target: 55, spansTarget: 8,
 			},
 		},

@@ -8,6 +8,10 @@ import (
 	"github.com/pgincfuzz/pgincfuzz/model"
 )
 
+// busySequences is how many of a database's sequences give values together. The others often have one
+// change between two backups, so that no later record logs what that one left out.
+const busySequences = 4
+
 func sequenceOperations() operations {
 	// A new file, or a new value, is put to the test by the values that are taken from it next.
 	use := func(name string, weight int, effects []model.Tag, draw func(b *builder, q schema.Sequence)) *operation {
@@ -23,7 +27,7 @@ func sequenceOperations() operations {
 			draw: func(b *builder, _ *schema.Table) {
 				b.createSequence("")
 				// Only the last changes to each are put to the test by recovery, and they cost little.
-				for b.isWide() && len(b.schema.Sequences) < 5 {
+				for b.isWide() && len(b.schema.Sequences) < 2*busySequences {
 					b.createSequence("")
 				}
 			},
@@ -34,7 +38,7 @@ func sequenceOperations() operations {
 			for _, other := range filter(b.schema.Sequences, func(other schema.Sequence) bool { return other.Database == q.Database }) {
 				calls = append(calls, "nextval('"+other.Name+"')")
 			}
-			b.sqlIn(b.session(q.Database), "SELECT %s", strings.Join(calls, ", "))
+			b.sqlIn(b.session(q.Database), "SELECT %s", strings.Join(calls[:min(len(calls), busySequences)], ", "))
 		}),
 		use("setval", 7, nil, func(b *builder, q schema.Sequence) {
 			b.sqlIn(b.session(q.Database), "SELECT setval('%s', %d%s)", q.Name, b.between(1, 1000), b.perhaps(45, ", false"))

@@ -37,6 +37,22 @@ func (b *builder) standbyEpisode() {
 	}
 }
 
+// drawShadow starts a standby that is compared after each link. A fault of replay shows
+// only until the next image of its page, which the first change after a backup brings.
+func (b *builder) drawShadow() {
+	b.shadowed = !b.isCostly() && b.maybe(model.TagStandby, b.kind.shadow)
+	if b.shadowed {
+		b.add(model.Standby{Op: model.StartStandby})
+	}
+}
+
+// compareShadow follows a backup of the primary. One of the standby compares it anyway.
+func (b *builder) compareShadow() {
+	if state := b.plan.State(); b.shadowed && state.Standby != nil && !state.Stalled() && state.Running == nil {
+		b.add(model.Standby{Op: model.CompareStandby})
+	}
+}
+
 // standbyAcrossSwitchEpisode switches timeline, and then starts a standby from a backup taken before that.
 func (b *builder) standbyAcrossSwitchEpisode() {
 	b.ensureCheckedBackup()

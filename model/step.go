@@ -157,6 +157,7 @@ const (
 	CrashStandby   StandbyOp = "crash"
 	PauseStandby   StandbyOp = "pause"
 	ResumeStandby  StandbyOp = "resume"
+	CompareStandby StandbyOp = "compare"
 )
 
 // Target marks the point where the next Promote or Restore ends recovery. A

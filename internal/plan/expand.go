@@ -83,12 +83,10 @@ func (b *Builder) backup(options model.Backup) error {
 	}
 	primary, standby := b.state.Primary, b.state.Standby
 	if options.FromStandby {
-		if !b.state.Stalled() {
-			b.emit(Checkpoint{primary})
-		}
-		b.catchUp()
-		if !b.state.Stalled() {
-			b.emit(CompareStandby{Primary: primary, Standby: standby})
+		if b.state.Stalled() {
+			b.catchUp()
+		} else {
+			b.compareStandby()
 		}
 		if options.Incremental {
 			b.emit(AwaitSummaries{Primary: primary, Standby: standby})
@@ -235,6 +233,13 @@ func (b *Builder) standby(step model.Standby) error {
 	if standby == nil {
 		return errNoStandby
 	}
+	if step.Op == model.CompareStandby {
+		if b.state.Stalled() {
+			return errors.New("replay is paused or at a target, so the standby cannot be compared: remove this line")
+		}
+		b.compareStandby()
+		return nil
+	}
 	if b.state.Target != nil && (step.Op == model.PauseStandby || step.Op == model.ResumeStandby) {
 		return errors.New("replay has stopped at the target, so it cannot pause or resume: remove this line")
 	}
@@ -253,6 +258,12 @@ func (b *Builder) standby(step model.Standby) error {
 		b.emit(Stop{standby}, b.followPrimary())
 	}
 	return nil
+}
+
+func (b *Builder) compareStandby() {
+	b.emit(Checkpoint{b.state.Primary})
+	b.catchUp()
+	b.emit(CompareStandby{Primary: b.state.Primary, Standby: b.state.Standby})
 }
 
 func (b *Builder) startStandby(base string) error {

@@ -82,8 +82,10 @@ func (s State) awaitParked() []Action {
 // others compare files or read the truth at a point in WAL, or stop the server cleanly.
 func mayRace(action model.Action) bool {
 	switch a := action.(type) {
-	case model.SQL, model.Wait, model.Terminate, model.Release, model.Abort, model.Combine, model.Standby, model.Crash:
+	case model.SQL, model.Wait, model.Terminate, model.Release, model.Abort, model.Combine, model.Crash:
 		return true
+	case model.Standby:
+		return a.Op != model.CompareStandby
 	case model.Backup:
 		return a.Overlap != model.Quiet && !a.FromStandby
 	default:

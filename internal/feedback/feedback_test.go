@@ -3,15 +3,12 @@ package feedback
 import (
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/pgincfuzz/pgincfuzz/corpus"
 	"github.com/pgincfuzz/pgincfuzz/gen"
 )
 
@@ -106,27 +103,24 @@ func TestMutationsGoToTheKeeperOfARareStateOfAnEarlierPool(t *testing.T) {
 	}})
 	parents := map[int64]int{}
 	for range 40 {
-		if choice := next(t, g); choice.recipe.Redrawn != nil {
+		choice := next(t, g)
+		if choice.recipe.Redrawn != nil {
 			parents[choice.recipe.Seed]++
 		}
+		g.Learn(choice, nil, time.Second)
 	}
 	if parents[-1] < 3 || len(parents) != 1 {
 		t.Errorf("mutations by their parent's seed: %v", parents)
 	}
 }
 
-func TestTraitsLeaveOutFreeValues(t *testing.T) {
-	c, err := corpus.Parse("case", []byte("--@ checksums off\n--@ backup full name=first\nSELECT 1;\nSELECT 2;\nCHECKPOINT;\n--@ backup incremental base=first format=tar\n"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	got := traits(c)
-	for _, want := range []State{"events: statements, CHECKPOINT, backup incremental base", "events: backup full, statements, CHECKPOINT", "pair: format=tar, no checksums"} {
-		if !slices.Contains(got, want) {
-			t.Errorf("%q is not among %q", want, got)
+func TestNothingIsMutatedWhileFreshCasesReachNewStates(t *testing.T) {
+	g := newGuide(gen.Config{Profile: gen.Probe}, Pool{})
+	for n := range 40 {
+		choice := next(t, g)
+		if choice.recipe.Redrawn != nil {
+			t.Fatalf("case %d is a mutant", n)
 		}
-	}
-	if strings.Contains(fmt.Sprint(got), "first") {
-		t.Errorf("a name is among %q", got)
+		g.Learn(choice, []State{State(fmt.Sprint(n))}, time.Second)
 	}
 }

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	candidates      = 4  // are drawn for each fresh case, and the most unusual is run
-	mutationPercent = 25 // of a kind's cases, once it has had a few
-	freshFirst      = 4
+	// Fresh cases find more than mutants while they still reach new states. So a kind's
+	// cases are mutants only after so many fresh ones in a row have reached none.
+	drySpell        = 3
+	mutationPercent = 25
 	// A kind's share of the time stays within this factor of the one that it starts with.
 	shareRange = 4.0 / 3
 	// Each case leaves this much of the weight of its kind's earlier ones.
@@ -37,7 +38,7 @@ type Guide struct {
 // An account is what one kind of case has cost and yielded.
 type account struct {
 	gen.Share
-	cases   int
+	dry     int     // fresh cases since the last that reached a new state
 	spent   float64 // seconds over its share, which it is charged by the time that a case starts
 	typical float64 // seconds of one case
 	// Of its recent cases.
@@ -70,54 +71,41 @@ func (g *Guide) Pool() Pool {
 }
 
 // Next chooses a case of the kind that is furthest behind its share.
-func (g *Guide) Next() (best Choice, _ error) {
-	a, recipes, charged := g.takeTurn()
-	var bestTraits []State
-	bestScore := -1.0
-	for _, recipe := range recipes {
-		c, err := recipe.Case(g.config)
-		if err != nil {
-			return Choice{}, err
-		}
-		found := traits(c)
-		if score := g.rarity(found) / effort(c); score > bestScore {
-			best, bestTraits, bestScore = Choice{c, recipe, a, charged}, found, score
-		}
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, state := range bestTraits {
-		g.count(state, nil)
-	}
-	return best, nil
+func (g *Guide) Next() (Choice, error) {
+	choice := g.takeTurn()
+	var err error
+	choice.Case, err = choice.recipe.Case(g.config)
+	return choice, err
 }
 
-// takeTurn charges a kind for a typical case, so that other workers turn to other kinds, and returns its candidates.
-func (g *Guide) takeTurn() (a *account, recipes []gen.Recipe, charged float64) {
+// takeTurn charges a kind for a typical case, so that other workers turn to other kinds, and chooses a recipe.
+func (g *Guide) takeTurn() Choice {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	a = g.kinds[0]
+	a := g.kinds[0]
 	for _, other := range g.kinds {
 		if other.spent+other.typical/g.share(other)/2 < a.spent+a.typical/g.share(a)/2 {
 			a = other
 		}
 	}
-	a.cases++
 	a.spent += a.typical / g.share(a)
 	if g.random == nil {
 		g.random = rand.New(rand.NewPCG(uint64(g.nextSeed()), 0))
 	}
-	if a.cases > freshFirst && g.random.IntN(100) < mutationPercent {
+	return Choice{recipe: g.recipeFor(a), account: a, charged: a.typical}
+}
+
+func (g *Guide) recipeFor(a *account) gen.Recipe {
+	if a.dry >= drySpell && g.random.IntN(100) < mutationPercent {
 		if parent := g.rareKeeper(a.Kind); parent != nil {
-			return a, []gen.Recipe{parent.Mutate(g.nextSeed())}, a.typical
+			return parent.Mutate(g.nextSeed())
 		}
 	}
-	for len(recipes) < candidates {
+	for {
 		if recipe := (gen.Recipe{Seed: g.nextSeed()}); recipe.Kind(g.config) == a.Kind {
-			recipes = append(recipes, recipe)
+			return recipe
 		}
 	}
-	return a, recipes, a.typical
 }
 
 // share raises or lowers a kind's share by how its yield compares with that of all kinds.
@@ -135,32 +123,6 @@ func (g *Guide) share(a *account) float64 {
 
 // weight says how much one more case in a state is worth.
 func weight(count int) float64 { return 1 / float64((count+1)*(count+1)) }
-
-func (g *Guide) rarity(states []State) (sum float64) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, state := range states {
-		sum += weight(g.pool.States[state].Count)
-	}
-	return sum
-}
-
-// effort estimates what a case costs, in backups.
-func effort(c model.Case) float64 {
-	const setUp, perStatement, perServer = 5, 0.015, 3
-	total := float64(setUp)
-	for _, step := range c.Steps {
-		switch step.Action.(type) {
-		case model.SQL:
-			total += perStatement
-		case model.Promote, model.Restore, model.Crash:
-			total += perServer
-		default:
-			total++
-		}
-	}
-	return total
-}
 
 // rareKeeper draws a state, the rarer the likelier, and returns its case. That counts as
 // reaching it, so a state that no mutation reaches again does not draw them for ever.
@@ -211,8 +173,13 @@ func (g *Guide) Learn(choice Choice, reached []State, took time.Duration) {
 			fresh++
 		}
 	}
-	// One hang must not starve its kind.
 	a := choice.account
+	if isMutant := choice.recipe.Redrawn != nil; !isMutant && fresh == 0 {
+		a.dry++
+	} else if !isMutant {
+		a.dry = 0
+	}
+	// One hang must not starve its kind.
 	seconds := min(took.Seconds(), 10*a.typical)
 	a.spent += (seconds - choice.charged) / g.share(a)
 	a.typical = memory*a.typical + (1-memory)*seconds

@@ -29,7 +29,7 @@ type Pool struct {
 // An Entry is what a pool knows of one state.
 type Entry struct {
 	Count int `json:"count"` // of the cases that reached it, and the mutations that were tried for it
-	// Keeper is the quickest of those cases. A state that can be read from a case's text needs none.
+	// Keeper is the quickest of those cases, if one is known.
 	Keeper *Keeper `json:"keeper,omitempty"`
 }
 

@@ -45,7 +45,7 @@ func (b *builder) createTableForSweeps() {
 // createRowPerPageTable makes a table whose row n is alone in block n-1, with room for
 // its updates. The pages are nearly empty, so they cost little WAL.
 func (b *builder) createRowPerPageTable(pages int) {
-	t := b.defineTable(schema.Table{Keyed: true}, shape{b.build.BlockSize / 20, 10}, "")
+	t := b.defineTable(schema.Table{Keyed: true}, shape{width: b.build.BlockSize / 20, fillfactor: 10}, "")
 	b.insert(t, pages)
 }
 

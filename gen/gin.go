@@ -25,7 +25,7 @@ func ginOperations() operations {
 				return b.forcing || roomForTable(b) && b.ran["deep-posting-tree"] == 0 && (!b.isWide() || b.mix.dense)
 			},
 			draw: func(b *builder, _ *schema.Table) {
-				t := b.defineTable(schema.Table{}, shape{0, 100}, "")
+				t := b.defineTable(schema.Table{}, shape{width: 0, fillfactor: 100}, "")
 				b.insert(t, b.build.BlockSize*9/4)
 				b.buildIndex(t, tagGIN, indexKind{"((ARRAY[n]))", "fastupdate = off", "ARRAY[n] @> '{0}'"})
 			},

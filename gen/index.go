@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	maxIndexes  = 2      // of one access method on one table
+	maxIndexes  = 3      // of one access method on one table
 	scanSession = "scan" // the session in which the planner prefers plain index scans
 )
 
@@ -24,10 +24,16 @@ func createIndex(method model.Tag, kinds ...indexKind) *operation {
 	return &operation{
 		name: "create-" + string(method), tags: tags(method), weight: 2, creates: true, access: exclusive, inBlock: true,
 		on: func(t *schema.Table) bool {
-			return len(indexesOf(t, method)) < maxIndexes && len(t.Indexes) < 3*maxIndexes
+			return len(indexesOf(t, method)) < maxIndexes && len(t.Indexes) < 2*maxIndexes
 		},
 		after: "create-table",
-		draw:  func(b *builder, t *schema.Table) { b.buildIndex(t, method, pick(b.dice, kinds)) },
+		draw: func(b *builder, t *schema.Table) {
+			drawn := slices.Clone(kinds)
+			shuffle(b.dice, drawn)
+			for _, kind := range drawn[:min(len(drawn), max(1, b.mix.indexes-len(t.Indexes)))] {
+				b.buildIndex(t, method, kind)
+			}
+		},
 	}
 }
 

@@ -17,7 +17,14 @@ type mix struct {
 	stepwise  bool       // a backup follows nearly every statement
 	brisk     bool       // its statements cost so little that it has three for each of another track
 	dense     bool       // tables have many rows to a page, so that indexes have many pages
+	indexes   int        // of its access method that its table starts with; they share the cost of the heap
 }
+
+func indexMethods() []model.Tag {
+	return tags(tagBtree, tagHash, tagGIN, tagGiST, tagSPGiST, tagBRIN, tagBloom)
+}
+
+func isIndexMethod(tag model.Tag) bool { return slices.Contains(indexMethods(), tag) }
 
 // areas are the groups of operations that a case can be about.
 func areas() []model.Tag {
@@ -78,6 +85,11 @@ func (b *builder) drawWideMix(area model.Tag) {
 		b.includeSome(others.tagged(tagRewrite), b.between(1, 2))
 		b.includeSome(filter(others, func(op *operation) bool { return op.has(tagTablespace) && op.access == exclusive }), b.between(0, 3))
 	default:
+		if isIndexMethod(area) {
+			// An index changes its shape only as it grows and shrinks.
+			b.includeNamed("create-"+string(area), "fill-"+string(area), "drain-"+string(area))
+			b.mix.indexes = b.between(2, maxIndexes)
+		}
 		b.includeSome(others.tagged(area), b.between(3, 7))
 		if b.chance(35) {
 			b.includeSome(others.tagged(pick(b.dice, tags(tagRewrite, tagRewrite, tagUnlogged, tagTablespace, tagToast, tagPartition))), b.between(1, 2))
@@ -169,7 +181,7 @@ func (b *builder) completeMix() {
 		return slices.ContainsFunc(tags(tagBtree, tagHash, tagGIN, tagGiST, tagSPGiST, tagBloom), op.has)
 	})
 	// Every row is checked after every recovery, which a wide case cannot afford for all its tracks.
-	b.mix.dense = (b.chance(3) || indexed && b.chance(55)) && (!b.isWide() || b.chance(35))
+	b.mix.dense = (b.chance(3) || indexed && b.chance(55)) && (!b.isWide() || b.mix.indexes > 0 || b.chance(35))
 }
 
 func (b *builder) require(op *operation) {

@@ -19,7 +19,7 @@ END $$`
 const takeOID = "pg_nextoid('pg_am', 'oid', 'pg_am_oid_index')"
 
 func (b *builder) createTableAheadOfCounter() {
-	s := shape{b.build.BlockSize / 10, 100}
+	s := shape{width: b.build.BlockSize / 10, fillfactor: 100}
 	b.sql("CREATE TABLE %s (%s)", formerTable, s.columns(&schema.Table{}))
 	b.sql("%s", renumber)
 	b.sql("INSERT INTO %s SELECT generate_series(1, %d)", formerTable, b.between(20, 130)*s.rowsPerPage(b.build.BlockSize))
@@ -48,7 +48,7 @@ func (b *builder) fileReuseEpisode() {
 // createSuccessor makes a new relation file, often one with pages that no record names.
 func (b *builder) createSuccessor() {
 	if b.maybe(tagBulkExtend, 65) {
-		t := b.defineTable(schema.Table{}, shape{b.build.BlockSize / b.number(5, 10, 20), 100}, "")
+		t := b.defineTable(schema.Table{}, shape{width: b.build.BlockSize / b.number(5, 10, 20), fillfactor: 100}, "")
 		b.copyRows(t, b.between(15, 70)*t.RowsPerPage, "")
 		return
 	}

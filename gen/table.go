@@ -62,25 +62,31 @@ func both(first, second func(*schema.Table) bool) func(*schema.Table) bool {
 	return func(t *schema.Table) bool { return first(t) && second(t) }
 }
 
+// longestShortValue is the most bytes that PostgreSQL stores with a header of one.
+const longestShortValue = 126
+
 // A shape is how rows lie in pages. Padding and a low fill factor give many pages for few rows.
-type shape struct{ width, fillfactor int }
+type shape struct {
+	width, fillfactor int
+	neverToasted      bool
+}
 
 func (b *builder) drawShape() shape {
 	if b.mix.dense && b.chance(80) {
-		return shape{b.number(0, 0, 20), 100}
+		return shape{width: b.number(0, 0, 20), fillfactor: 100}
 	}
 	width := b.number(100, 200, 400, 400, 900, 1800)
 	if b.isWide() {
 		width = b.number(400, 900, 900, 1800)
 	}
-	return shape{width * b.build.BlockSize / 8192, b.number(100, 100, 100, 90, 50, 20, 10)}
+	return shape{width: width * b.build.BlockSize / 8192, fillfactor: b.number(100, 100, 100, 90, 50, 20, 10)}
 }
 
 func (s shape) rowsPerPage(blockSize int) int {
 	const pageHeader, linePointer, fixedPart = 24, 4, 32
 	length := fixedPart
 	switch {
-	case s.width > 126:
+	case s.width > longestShortValue:
 		length += 4 + s.width
 	case s.width > 0:
 		length += 1 + s.width
@@ -101,7 +107,11 @@ func (s shape) columns(t *schema.Table) string {
 	}
 	columns += ", n int DEFAULT 0"
 	if s.width > 0 {
-		columns += fmt.Sprintf(", v char(%d) DEFAULT ''", s.width)
+		storage := ""
+		if s.neverToasted {
+			storage = " STORAGE PLAIN"
+		}
+		columns += fmt.Sprintf(", v char(%d)%s DEFAULT ''", s.width, storage)
 	}
 	return columns
 }
@@ -124,6 +134,8 @@ func (b *builder) createTable(t schema.Table, clause string) {
 
 func (b *builder) defineTable(t schema.Table, s shape, clause string) *schema.Table {
 	t.Name, t.NextID, t.RowsPerPage = b.name("t"), 1, s.rowsPerPage(b.build.BlockSize)
+	// Padding brings a TOAST table, which stays empty and costs as much to back up and check as any.
+	s.neverToasted = b.isWide() && s.width > longestShortValue && b.chance(90)
 	columns := s.columns(&t)
 	if t.Toasted {
 		columns += ", " + b.toastColumn()

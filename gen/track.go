@@ -74,7 +74,7 @@ func (b *builder) drawTracks() {
 // drawWideMixes gives several tracks the life cycle of a heap, and in the wide kind each of many areas a track too.
 func (b *builder) drawWideMixes() {
 	b.checkpoints = b.number(0, 40, 70, 70, 100)
-	dealt := slices.Repeat(tags(tagHeap), b.between(3, 5))
+	dealt := slices.Repeat(tags(tagHeap), b.between(2, 3))
 	onlyHeaps := b.kind.Kind == Heaps
 	if onlyHeaps {
 		dealt = slices.Repeat(tags(tagHeap), b.between(18, 24))
@@ -103,6 +103,9 @@ func oddsOfTrack(area model.Tag) int {
 		return 35
 	case tagSequence:
 		return 100 // it has files of one page
+	}
+	if isIndexMethod(area) {
+		return 95
 	}
 	return 75
 }

@@ -14,9 +14,9 @@ func unloggedOperations() operations {
 		{
 			// Each access method writes the init fork in its own way.
 			name: "index-unlogged", tags: tags(tagUnlogged), weight: 9, access: exclusive, after: "create-unlogged",
-			on: func(t *schema.Table) bool { return unlogged(t) && len(t.Indexes) < 3*maxIndexes },
+			on: func(t *schema.Table) bool { return unlogged(t) && len(t.Indexes) < 2*maxIndexes },
 			draw: func(b *builder, t *schema.Table) {
-				method := pick(b.dice, tags(tagBtree, tagHash, tagGIN, tagGiST, tagSPGiST, tagBRIN, tagBloom))
+				method := pick(b.dice, indexMethods())
 				if create := b.usable.named("create-" + string(method)); create != nil && b.suits(create, t) {
 					b.prepare(create)
 					b.run(create, t)

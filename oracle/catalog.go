@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgincfuzz/pgincfuzz/model"
-	"github.com/pgincfuzz/pgincfuzz/pagecmp"
 )
 
 // Connect opens a superuser's connection to one database of a server.
@@ -175,40 +174,4 @@ func (s session) relations(ctx context.Context, firstOID int, withIndexes bool) 
 		return nil, err
 	}
 	return all, s.readOperators(ctx, all)
-}
-
-// Name fills in which relation a damaged file belongs to, where the server's catalogs can say.
-func (d *Damage) Name(ctx context.Context, connect Connect) error {
-	file, ok := pagecmp.ParsePath(d.Path)
-	if !ok {
-		return nil
-	}
-	conn, err := connect(ctx, "postgres")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close(ctx) }() // only reads were made
-	rows, err := session{conn: conn}.rows(ctx, fmt.Sprintf(
-		"SELECT datname FROM pg_catalog.pg_database WHERE oid = %d AND datallowconn AND datconnlimit <> -2", file.Database))
-	if err != nil || rows == nil && file.Database != 0 {
-		return err
-	}
-	if rows != nil {
-		d.Database = rows[0][0]
-		if d.Database != "postgres" {
-			other, err := connect(ctx, d.Database)
-			if err != nil {
-				return err
-			}
-			_ = conn.Close(ctx) // only reads were made
-			conn = other
-		}
-	}
-	rows, err = session{conn: conn}.rows(ctx, fmt.Sprintf(`SELECT oid::regclass, CASE relkind WHEN 'r' THEN 'table' WHEN 'i' THEN 'index'
-		WHEN 't' THEN 'TOAST table' WHEN 'm' THEN 'materialized view' ELSE 'sequence' END
-		FROM pg_catalog.pg_class WHERE oid = pg_catalog.pg_filenode_relation(%d, %d)`, file.Tablespace, file.Number))
-	if rows != nil {
-		d.Relation, d.Kind = rows[0][0], rows[0][1]
-	}
-	return err
 }

@@ -66,7 +66,7 @@ func (r Replica) Compare(ctx context.Context) (*pagecmp.Report, []Finding, error
 		return nil, nil, err
 	}
 	var findings []Finding
-	state := &replay{Replica: r, masked: report.Masked}
+	state := &replay{Replica: r, masked: report.Masked, filesInUse: map[uint32]map[pagecmp.Locator]bool{}}
 	diffs := report.Diffs
 	report.Diffs = nil
 	for _, diff := range diffs {

@@ -91,15 +91,18 @@ func (f *replayedFile) isUnused(ctx context.Context) (bool, error) {
 	if f.replay.Connect == nil {
 		return false, nil
 	}
-	damage := Damage{Path: f.Path}
-	err := damage.Name(ctx, f.replay.Connect)
-	if _, refused := errors.AsType[*pgconn.PgError](err); refused {
-		return false, nil // A database too damaged to answer excuses nothing.
-	} else if err != nil {
-		return false, err
+	used, asked := f.replay.filesInUse[f.Rel.Database]
+	if !asked {
+		var err error
+		used, err = filesInUse(ctx, f.replay.Connect, f.Rel.Database)
+		if _, refused := errors.AsType[*pgconn.PgError](err); refused {
+			used = nil // A database too damaged to answer excuses nothing.
+		} else if err != nil {
+			return false, err
+		}
+		f.replay.filesInUse[f.Rel.Database] = used
 	}
-	couldAsk := damage.Database != "" || f.Rel.Database == 0
-	return couldAsk && damage.Relation == "" && (f.WantSize >= 0 || f.GotSize == 0), nil
+	return len(used) > 0 && !used[f.Rel.Locator] && (f.WantSize >= 0 || f.GotSize == 0), nil
 }
 
 // blameFile explains a file that one side lacks, or that belongs to no relation.

@@ -14,6 +14,7 @@ type replay struct {
 	masked      map[string]int
 	repeats     []filecopy.Repeat
 	haveRepeats bool
+	filesInUse  map[uint32]map[pagecmp.Locator]bool // by database, as the original's catalogs have them
 }
 
 // blameFileCopy explains a file of a database whose copy was replayed again after

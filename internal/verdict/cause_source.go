@@ -60,7 +60,7 @@ func rolledBackHeapSignature() model.Signature {
 func (e Evidence) explainRolledBackHeap(ctx context.Context, f *oracle.Finding) error {
 	symptom := f.Symptoms[0]
 	family := symptom.Files
-	if family == nil {
+	if family == nil || symptom.Sequence != nil || f.Signature.Stage == model.StageWAL {
 		return nil
 	}
 	signature := rolledBackHeapSignature()
@@ -68,6 +68,10 @@ func (e Evidence) explainRolledBackHeap(ctx context.Context, f *oracle.Finding) 
 	undone := symptom.Index != nil && undoesMoveAndWrite(e.Steps, symptom.Relation)
 	if undone && strings.HasPrefix(symptom.Kind, "unlogged") {
 		f.Sharpen(signature, "the table is unlogged; a transaction moved it to another tablespace, wrote rows and did not commit")
+		return nil
+	}
+	if undone && undoesMoveAndWrite(stepsWithMinimalWAL(e.Steps), symptom.Relation) {
+		f.Sharpen(signature, "with wal_level=minimal, a transaction moved the table to another tablespace, wrote rows and did not commit")
 		return nil
 	}
 	records, err := e.records(ctx)

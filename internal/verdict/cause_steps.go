@@ -79,3 +79,20 @@ func undoesMoveAndWrite(steps []model.Step, relation string) bool {
 		return !committed && slices.ContainsFunc(after, startsWithAny("insert", "update", "copy", "merge"))
 	})
 }
+
+// stepsWithMinimalWAL returns those that ran while a restart had set wal_level=minimal, under which rows in a new file are not logged.
+func stepsWithMinimalWAL(steps []model.Step) (within []model.Step) {
+	minimal := false
+	for _, step := range steps {
+		if minimal {
+			within = append(within, step)
+		}
+		restart, _ := step.Action.(model.Restart)
+		for _, setting := range restart.Settings {
+			if setting.Name == "wal_level" {
+				minimal = setting.Value == "minimal"
+			}
+		}
+	}
+	return within
+}

@@ -306,3 +306,24 @@ func TestLateInitForkNeedsItsBackupAndItsRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsRolledBackWithoutWALNeedAMinimalPeriod(t *testing.T) {
+	level := func(value string) []model.Step {
+		return []model.Step{{Action: model.Restart{Settings: []model.Setting{{Name: "wal_level", Value: value}}}}}
+	}
+	var undone []model.Step
+	for _, text := range []string{"BEGIN", "ALTER TABLE t SET TABLESPACE s", "INSERT INTO t VALUES (1)", "ROLLBACK"} {
+		undone = append(undone, model.Step{Action: model.SQL{Text: text}})
+	}
+	for want, steps := range map[bool][]model.Step{
+		true:  slices.Concat(level("minimal"), undone, level("replica")),
+		false: slices.Concat(level("minimal"), level("replica"), undone),
+	} {
+		index := pagecmp.Locator{Tablespace: 1663, Database: 5, Number: 101}
+		f := symptomatic(model.StageSource, oracle.Symptom{Check: oracle.CheckIndexOnly, Relation: "public.t", Files: []pagecmp.Locator{index}, Index: &index})
+		err := evidenceOf().with(func(e *Evidence) { e.Steps = steps }).Explain(t.Context(), &f)
+		if got := f.Signature.Fault == "entries-for-rolled-back-heap-file"; err != nil || got != want {
+			t.Errorf("want it explained: %t; got %v and error %v", want, f.Signature, err)
+		}
+	}
+}

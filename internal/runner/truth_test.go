@@ -39,6 +39,12 @@ func TestRecoveredServerIsJudgedByWhatClientsWereTold(t *testing.T) {
 		"rows, on a standby to the end":           {harm("standby", loseRows) + "@ backup full @ standby start", "recovery/main:heap/older-than-heap2-visible"},
 		"rows, on a standby that a restore stops": {harm("standby", loseRows) + "@ backup full @ standby start @ restore", "recovery/main:heap/older-than-heap2-visible"},
 		"rows, in a restore to a target":          {harm("restored", loseRows) + "@ backup full @ target name\nDROP TABLE t;@ restore", "recovery/contents/mismatch"},
+		"rows, on a standby until they are dropped": {
+			harm("standby", loseRows) + "@ backup full @ standby start @ standby compare\nDROP TABLE t;", "recovery/main:heap/older-than-heap2-visible",
+		},
+		"rows, in one restore of a sound chain": {
+			harm("restored", "[ -e once ] || { touch once; "+loseRows+"; }") + "@ backup full @ backup incremental", "recovery/contents/mismatch",
+		},
 		"WAL, in a restore": {
 			"@ backup full\nINSERT INTO t VALUES (0);" + harm("restored", `set -- "$@" -c recovery_target=immediate`) + "@ restore", "recovery/contents/mismatch",
 		},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/pgincfuzz/pgincfuzz/internal/filecopy"
 	"github.com/pgincfuzz/pgincfuzz/internal/pgformat"
@@ -19,13 +20,28 @@ func (e Evidence) explainFileCopy(ctx context.Context, f *oracle.Finding) error 
 		return nil
 	}
 	repeats, err := filecopy.Find(ctx, e.WAL, e.Repeated, e.To)
+	if err != nil || repeats == nil {
+		return err
+	}
+	databases, err := e.records(ctx, "--rmgr=Database")
 	for _, repeat := range repeats {
-		if e.concerns(ctx, *f, repeat.To) {
+		if slices.ContainsFunc(heirsOf(repeat, databases), func(folder pagecmp.Locator) bool { return e.concerns(ctx, *f, folder) }) {
 			f.Sharpen(filecopy.Signature(), repeat.Evidence(repeat.FirstChange))
 			break
 		}
 	}
 	return err
+}
+
+// heirsOf returns the folder that a repeated copy made, and those that were copied from it in turn.
+func heirsOf(repeat filecopy.Repeat, databases []pgformat.Record) []pagecmp.Locator {
+	heirs := []pagecmp.Locator{repeat.To}
+	for _, r := range databases {
+		if template, folder, ok := r.CopiedFolders(); ok && r.LSN > repeat.Copy.LSN && slices.Contains(heirs, template) {
+			heirs = append(heirs, folder)
+		}
+	}
+	return heirs
 }
 
 // concerns reports whether a finding is about a database's folder.

@@ -92,7 +92,7 @@ func TestCausesNeedEvidence(t *testing.T) {
 		})
 	}
 	copiedTwice := func(failingDatabase uint32) Evidence {
-		return evidenceOf("Database 9 CREATE_FILE_COPY copy dir 1663/4 to 1663/5", "Database 9 DROP dir 1663/4").with(func(e *Evidence) {
+		return evidenceOf("Database 9 CREATE_FILE_COPY copy dir 1663/4 to 1663/5", "Database 9 DROP dir 1663/4", "Database 9 CREATE_FILE_COPY copy dir 1663/5 to 1663/7").with(func(e *Evidence) {
 			e.Repeated, e.DatabaseOID = []Stretch{{From: e.From, To: e.To}}, func(context.Context, string) uint32 { return failingDatabase }
 		})
 	}
@@ -213,6 +213,7 @@ func TestCausesNeedEvidence(t *testing.T) {
 		{symptomatic(model.StageRecovery, noFile), "creation-not-logged", evidenceOf(newHeap), evidenceOf(initFork)},
 		{symptomatic(model.StageRecovery, noFile), "creation-not-logged", evidenceOf(), evidenceOf("Database 9 CREATE_FILE_COPY copy dir 1663/4 to 1663/5")},
 		{symptomatic(model.StageRecovery, noBackend), "file-copy-replayed-from-changed-template", copiedTwice(5), copiedTwice(6)},
+		{symptomatic(model.StageRecovery, noBackend), "file-copy-replayed-from-changed-template", copiedTwice(7), copiedTwice(6)},
 		{
 			oracle.Finding{Signature: model.Signature{Stage: model.StageCrash, Subject: "postgres", Fault: "panic"}}, "file-copy-replayed-from-changed-template",
 			copiedTwice(5).with(func(e *Evidence) { e.Unreachable = "d" }), copiedTwice(5),

@@ -53,32 +53,32 @@ func kinds() []kind {
 	costly := odds{crash: 12, restart: 5, concurrent: 30, parked: 5, freeRunning: 5, combine: 10, noPageImages: 10, tail: 25}
 	return []kind{
 		{
-			Share: Share{Wide, 30, 30}, links: [2]int{1, 3},
+			Share: Share{Wide, 30, 35}, links: [2]int{1, 3},
 			odds: odds{
 				standby: 35, shadow: 60, restore: 8, crash: 35, restart: 4, concurrent: 30, parked: 12, freeRunning: 6,
 				refusal: 1, combine: 8, options: 10, archive: 2, noPageImages: 35, fileReuse: 20, tail: 85, target: 55, spansTarget: 8,
 			},
 		},
 		{
-			Share: Share{Heaps, 22, 30}, links: [2]int{4, 6},
+			Share: Share{Heaps, 20, 25}, links: [2]int{4, 6},
 			odds: odds{standby: 45, restore: 5, crash: 5, concurrent: 10, combine: 10, noPageImages: 10, fileReuse: 15, tail: 60, target: 85},
 		},
 		{
-			Share: Share{Lean, 20, 15}, links: [2]int{1, 2},
+			Share: Share{Lean, 24, 12}, links: [2]int{1, 2},
 			odds: odds{
-				standby: 45, restore: 35, acrossSwitch: 14, crash: 12, restart: 8, concurrent: 20, parked: 4, freeRunning: 3,
-				refusal: 22, combine: 15, options: 28, archive: 14, damage: 12, noPageImages: 5, tail: 25, target: 50, spansTarget: 55,
+				standby: 52, restore: 42, acrossSwitch: 14, crash: 12, restart: 8, concurrent: 20, parked: 4, freeRunning: 3,
+				refusal: 22, combine: 15, options: 28, archive: 14, damage: 12, noPageImages: 5, tail: 25, target: 42, spansTarget: 65,
 			},
 		},
 		{
-			Share: Share{Narrow, 4, 10}, links: [2]int{3, 10},
+			Share: Share{Narrow, 3, 10}, links: [2]int{3, 10},
 			odds: odds{
 				standby: 15, restore: 7, crash: 12, restart: 5, concurrent: 40, parked: 20, freeRunning: 15,
 				refusal: 4, combine: 6, options: 8, archive: 4, damage: 4, longChain: 5, noPageImages: 10, fileReuse: 15, tail: 35, target: 70, spansTarget: 15,
 			},
 		},
 		{
-			Share: Share{Databases, 16, 25}, theme: tagDatabaseTurnover, links: [2]int{0, 1},
+			Share: Share{Databases, 15, 22}, theme: tagDatabaseTurnover, links: [2]int{0, 1},
 			odds: odds{crash: 6, concurrent: 8, combine: 2, noPageImages: 45, tail: 95},
 		},
 		{Share: Share{ManyBlocks, 4, 20}, theme: tagManyBlocks, links: [2]int{0, 1}, odds: costly},

@@ -181,6 +181,8 @@ func (b *builder) initialRows(t *schema.Table) int {
 	switch {
 	case t.Toasted:
 		limit = 120
+	case t.RowsPerPage > 100 && b.isWide():
+		limit = b.number(700, 1000, 1600)
 	case t.RowsPerPage > 100:
 		limit = b.number(1200, 2500)
 	case b.isWide():

@@ -45,13 +45,13 @@ func (r *run) blameChain(ctx context.Context, point recovery, want truth, sympto
 	var ofChain, ofReplay []oracle.Symptom
 	for _, s := range r.judge.AttributeStart(damage, own) {
 		// What replay does can depend on where it starts, and on which pages it has written out by then.
-		if s.Files != nil && damage == nil && point.backup.Taken().Idle {
+		if s.Files != nil && point.backup.Taken().Idle {
 			ofReplay = append(ofReplay, s)
 		} else {
 			ofChain = append(ofChain, s)
 		}
 	}
-	r.reportSymptoms(model.StageRecovery, point.backup.Name, ofReplay, "the chain was equal to its source when it was taken; its full backup, which replays more WAL, passes")
+	r.reportSymptoms(model.StageRecovery, point.backup.Name, ofReplay, "the table's files were equal to the source's when the chain was taken; its full backup, which replays more WAL, passes")
 	r.reportSymptoms(model.StageRestore, point.backup.Name, ofChain, "a restored full backup passes")
 	return shared, nil
 }

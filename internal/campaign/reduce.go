@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pgincfuzz/pgincfuzz/corpus"
@@ -91,7 +92,9 @@ func (r Reduction) reduce(ctx context.Context, e *results.Example, thorough bool
 		r.takeFinding(e, lastFailure)
 		saveErr = r.Improved(*e)
 	}
-	reduced, err := shrink.Reduce(ctx, e.Case, test, shrink.Options{Improved: improved, Foresee: runs.foresee, Relation: e.Finding.Relation()})
+	reduced, err := shrink.Reduce(ctx, e.Case, test, shrink.Options{
+		Improved: improved, Foresee: runs.foresee, Relation: e.Finding.Relation(), Words: strings.Split(signature.Fault, "-"),
+	})
 	if reduced.Case.Steps != nil {
 		e.Case = asFinding(reduced.Case, e.Finding)
 	}

@@ -14,13 +14,17 @@ func (r *reducer) roots(g *graph) []int {
 	return where(r.best, func(i int, _ model.Action) bool { return g.isRoot(i) })
 }
 
-// dropUnrelated deletes, in one run, every object of a wide case that has nothing to do with a relation.
-func (r *reducer) dropUnrelated(relation string) {
+// dropUnrelated deletes, in one run, every object of a wide case that has nothing to do with the failure.
+func (r *reducer) dropUnrelated(hints Options) {
 	e := r.editor()
 	if len(r.roots(e.graph)) < manyObjects {
 		return
 	}
-	related := e.graph.relatives(r.creatorsOf(relation))
+	suspects := r.creatorsOf(hints.Relation)
+	if suspects == nil {
+		suspects = r.indexesUsing(hints.Words)
+	}
+	related := e.graph.relatives(suspects)
 	unrelated := slices.DeleteFunc(r.roots(e.graph), func(i int) bool { return related[i] })
 	// What names no object at all is seldom needed either, but for checkpoints and the ends of transactions.
 	loose := where(r.best, func(i int, a model.Action) bool {
@@ -39,6 +43,20 @@ func (r *reducer) creatorsOf(relation string) []int {
 		sql, isSQL := a.(model.SQL)
 		created := r.statements.of(sql.Text).creates
 		return isSQL && created != "" && (name == created || strings.HasPrefix(name, created+"_"))
+	})
+}
+
+// indexesUsing returns the steps that make an index with any of some access methods.
+func (r *reducer) indexesUsing(methods []string) []int {
+	return where(r.best, func(_ int, a model.Action) bool {
+		sql, _ := a.(model.SQL)
+		s := r.statements.of(sql.Text)
+		for i := range s.tokens {
+			if s.creates != "" && s.at(i) == "using" && slices.Contains(methods, s.at(i+1)) {
+				return true
+			}
+		}
+		return false
 	})
 }
 

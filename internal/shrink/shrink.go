@@ -27,6 +27,8 @@ type Options struct {
 	Foresee func(model.Case)
 	// Relation, if set, is the one that the failure is about. The others are dropped first.
 	Relation string
+	// Words stand in for Relation where that is not known. A table is kept if one of them is the access method of an index on it.
+	Words []string
 }
 
 // A Result is the smallest case found.
@@ -51,7 +53,7 @@ func Reduce(ctx context.Context, c model.Case, test Test, opt Options) (Result, 
 		ctx: ctx, test: test, improved: opt.Improved, foresee: opt.Foresee,
 		best: pinNames(c, planned), tallies: map[digest]*model.Rate{}, statements: statements{},
 	}
-	r.dropUnrelated(opt.Relation)
+	r.dropUnrelated(opt)
 	if r.reproduce() {
 		r.reduce()
 	} else if !r.stopped() {

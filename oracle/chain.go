@@ -59,6 +59,7 @@ func (c Chain) Diagnose(ctx context.Context, report *pagecmp.Report) ([]Finding,
 type diagnosis struct {
 	Chain
 	between   *walIndex // from the first backup to the last
+	during    *walIndex // from the start of the last backup to its end
 	all       *walIndex // see allWAL
 	summaries map[string]pgformat.Summary
 }

@@ -1,8 +1,10 @@
 package oracle
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -182,5 +184,28 @@ func TestEmptiedVMIsNotDiagnosedWithoutItsWAL(t *testing.T) {
 	}
 	if findings, err := c.Diagnose(t.Context(), report); !errors.Is(err, pgformat.ErrMissingWAL) || !strings.Contains(err.Error(), "0/80") {
 		t.Errorf("got %+v and error %v", findings, err)
+	}
+}
+
+func TestOnlyABlockCutDuringTheBackupMayBeStale(t *testing.T) {
+	for at, want := range map[string]string{"A00": "", "C00": "summary/main/block-missing"} {
+		s := newScene(t)
+		s.log("200 Heap/DELETE off: 1"+namesTable, at+" Storage/TRUNCATE "+table+" to 0 blocks flags 7")
+		c := s.chain(page(0x80, 0), nil)
+		c.Replayed = true
+		const ranges = `{"WAL-Ranges": [{"Timeline": 1, "Start-LSN": "0/900", "End-LSN": "0/B00"}],` + "\n"
+		s.write("next/backup_manifest", fmt.Appendf([]byte(ranges), `"Manifest-Checksum": "%x"}`, sha256.Sum256([]byte(ranges))))
+		if got := s.judge(c); got != want {
+			t.Errorf("truncated at %s: got %q, want %q", at, got, want)
+		}
+	}
+}
+
+func TestMovedLSNIsFollowedIntoACopiedDatabase(t *testing.T) {
+	s := newScene(t)
+	s.Conditions = pagecmp.Conditions{Moved: true, NoPageImages: true}
+	s.log("200 XLOG/FPI_FOR_HINT , blkref #0: rel 1663/4/16384 blk 0", "300 Database/CREATE_FILE_COPY copy dir 1663/4 to 1663/5")
+	if got := s.judge(s.chain(page(0x80, 0), page(0x280, 0))); got != hintLSNMask {
+		t.Errorf("got %q", got)
 	}
 }

@@ -104,7 +104,31 @@ func (f *file) blameBlock(ctx context.Context, block uint32, got, want pagecmp.P
 		}
 		faults = append(faults, earlier...)
 	}
-	return slices.DeleteFunc(faults, func(x fault) bool { return f.Replayed && !provable(x) }), nil
+	if faults = slices.DeleteFunc(faults, func(x fault) bool { return f.Replayed && !provable(x) }); len(faults) == 0 {
+		return nil, nil
+	}
+	if cut, err := f.wasCutDuringBackup(ctx, block); cut || err != nil {
+		return nil, err
+	}
+	return faults, nil
+}
+
+// wasCutDuringBackup reports whether replay of the last backup's own WAL removes a block. Any contents will do for
+// that, and the backup leaves it out if it read the file afterwards. They show if recovery dies on the way.
+func (f *file) wasCutDuringBackup(ctx context.Context, block uint32) (bool, error) {
+	if !f.Replayed || f.Rel == nil || f.Rel.Fork != pagecmp.Main {
+		return false, nil
+	}
+	if f.during == nil {
+		end, _ := f.last().End() // without a manifest, no WAL is known to be the backup's
+		f.during = &walIndex{wal: f.WAL, from: f.last().Start, to: max(end, f.last().Start)}
+	}
+	c, err := f.during.of(ctx, f.Rel.Locator)
+	if err != nil {
+		return false, err
+	}
+	_, cut := f.lastCut(c, f.absolute(block), f.during.from, f.during.to)
+	return cut, nil
 }
 
 // heldPage returns a block as the backups hold it.

@@ -58,7 +58,8 @@ func (d *diagnosis) maskMovedLSNs(ctx context.Context, report *pagecmp.Report) e
 	}
 	// Going backwards keeps each deletion at the end of its list.
 	for _, m := range slices.Backward(moved) {
-		life, err := index.life(ctx, m.ref, m.newer)
+		// The file may have been copied to its present folder since either LSN.
+		life, err := index.life(ctx, m.ref, index.to)
 		if err != nil {
 			return err
 		}
@@ -98,7 +99,7 @@ func (d *diagnosis) findMovedLSNs(diff *pagecmp.FileDiff) (moved []movedLSN, _ e
 // on one server alone, and none has changed the page. A page's LSN is the end of a record.
 func (m movedLSN) mask(records []pgformat.Record, c pagecmp.Conditions) (mask string) {
 	for _, r := range records {
-		if r.LSN < m.older {
+		if r.LSN < m.older || r.LSN >= m.newer {
 			continue
 		}
 		// The records of a copied database's template name the block under another locator.

@@ -127,8 +127,9 @@ func (f *file) wasCutDuringBackup(ctx context.Context, block uint32) (bool, erro
 	if err != nil {
 		return false, err
 	}
-	_, cut := f.lastCut(c, f.absolute(block), f.during.from, f.during.to)
-	return cut, nil
+	// Replay of any other creation keeps a file that is there already.
+	last, _ := f.lastCut(c, f.absolute(block), f.during.from, f.during.to)
+	return last.Type == storageTruncate || last.Type == databaseFileCopy, nil
 }
 
 // heldPage returns a block as the backups hold it.

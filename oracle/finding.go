@@ -142,9 +142,9 @@ type Symptom struct {
 	table string // see Table
 }
 
-// Same reports whether two symptoms are one check failing on one relation.
+// Same reports whether two symptoms are one check failing on one relation. A server that cannot be used is one symptom in any database.
 func (s Symptom) Same(o Symptom) bool {
-	return s.Check == o.Check && s.Database == o.Database && s.Relation == o.Relation
+	return s.Check == o.Check && (s.Database == o.Database || s.Check == CheckStart) && s.Relation == o.Relation
 }
 
 // A Check is one part of the logical oracle.

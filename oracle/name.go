@@ -5,6 +5,7 @@ package oracle
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/pgincfuzz/pgincfuzz/pagecmp"
 )
@@ -51,14 +52,18 @@ func (d *Damage) Name(ctx context.Context, connect Connect) error {
 	return err
 }
 
-// filesInUse returns those of a database's lasting relations, and of the shared catalogs. It is empty if the database cannot be asked.
-func filesInUse(ctx context.Context, connect Connect, database uint32) (map[pagecmp.Locator]bool, error) {
-	_, rows, err := askDatabase(ctx, connect, database, "SELECT pg_catalog.pg_relation_filepath(oid) FROM pg_catalog.pg_class")
-	files := map[pagecmp.Locator]bool{}
-	for _, row := range rows {
-		if file, ok := pagecmp.ParsePath(row[0]); ok {
-			files[file.Locator] = true
+// unusedAmong returns those of a database's files that its catalogs give to no relation. It looks each up by index, since a
+// scan would set hints in other pages. There are none if the database cannot be asked.
+func unusedAmong(ctx context.Context, connect Connect, database uint32, files []pagecmp.Locator) (unused []pagecmp.Locator, _ error) {
+	var query strings.Builder
+	for _, file := range files {
+		fmt.Fprintf(&query, "SELECT pg_catalog.pg_filenode_relation(%d, %d) IS NULL;", file.Tablespace, file.Number)
+	}
+	_, rows, err := askDatabase(ctx, connect, database, query.String())
+	for i, row := range rows {
+		if row[0] == "t" {
+			unused = append(unused, files[i])
 		}
 	}
-	return files, err
+	return unused, err
 }

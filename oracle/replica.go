@@ -66,7 +66,12 @@ func (r Replica) Compare(ctx context.Context) (*pagecmp.Report, []Finding, error
 		return nil, nil, err
 	}
 	var findings []Finding
-	state := &replay{Replica: r, masked: report.Masked, filesInUse: map[uint32]map[pagecmp.Locator]bool{}}
+	state := &replay{Replica: r, masked: report.Masked, differing: map[uint32][]pagecmp.Locator{}, unused: map[uint32][]pagecmp.Locator{}}
+	for _, diff := range report.Diffs {
+		if diff.Rel != nil {
+			state.differing[diff.Rel.Database] = append(state.differing[diff.Rel.Database], diff.Rel.Locator)
+		}
+	}
 	diffs := report.Diffs
 	report.Diffs = nil
 	for _, diff := range diffs {

@@ -91,18 +91,19 @@ func (f *replayedFile) isUnused(ctx context.Context) (bool, error) {
 	if f.replay.Connect == nil {
 		return false, nil
 	}
-	used, asked := f.replay.filesInUse[f.Rel.Database]
+	database := f.Rel.Database
+	unused, asked := f.replay.unused[database]
 	if !asked {
 		var err error
-		used, err = filesInUse(ctx, f.replay.Connect, f.Rel.Database)
+		unused, err = unusedAmong(ctx, f.replay.Connect, database, f.replay.differing[database])
 		if _, refused := errors.AsType[*pgconn.PgError](err); refused {
-			used = nil // A database too damaged to answer excuses nothing.
+			unused = nil // A database too damaged to answer excuses nothing.
 		} else if err != nil {
 			return false, err
 		}
-		f.replay.filesInUse[f.Rel.Database] = used
+		f.replay.unused[database] = unused
 	}
-	return len(used) > 0 && !used[f.Rel.Locator] && (f.WantSize >= 0 || f.GotSize == 0), nil
+	return slices.Contains(unused, f.Rel.Locator) && (f.WantSize >= 0 || f.GotSize == 0), nil
 }
 
 // blameFile explains a file that one side lacks, or that belongs to no relation.

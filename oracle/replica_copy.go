@@ -14,7 +14,8 @@ type replay struct {
 	masked      map[string]int
 	repeats     []filecopy.Repeat
 	haveRepeats bool
-	filesInUse  map[uint32]map[pagecmp.Locator]bool // by database, as the original's catalogs have them
+	// By database: the files that differ and, once the original has been asked, those of them that no relation uses.
+	differing, unused map[uint32][]pagecmp.Locator
 }
 
 // blameFileCopy explains a file of a database whose copy was replayed again after

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgincfuzz/pgincfuzz/model"
 )
@@ -242,14 +243,15 @@ func (s *Server) ConnectWith(ctx context.Context, database string, settings []mo
 	}
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
-		s.unreachable.CompareAndSwap(nil, &database)
+		if answer, ok := errors.AsType[*pgconn.PgError](err); ok && answer.SeverityUnlocalized == "PANIC" {
+			s.unreachable.Store(&database)
+		}
 		return nil, fmt.Errorf("connecting to database %s of server %s: %w", database, s.Name, err)
 	}
-	s.unreachable.Store(nil)
 	return conn, nil
 }
 
-// Unreachable returns the first database that could not be connected to since the last that could, or "".
+// Unreachable returns the database whose backend has answered a connection with a PANIC, or "".
 func (s *Server) Unreachable() string {
 	if database := s.unreachable.Load(); database != nil {
 		return *database

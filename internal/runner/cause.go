@@ -17,7 +17,7 @@ import (
 const fullFailsToo = "a restored full backup fails it too, so the fault is not in the chain"
 
 // judgeRestore runs the logical oracle on a restored chain, and reports the symptoms
-// that the chain is to blame for. It returns those that its full backup shares.
+// that only the chain has. It returns those that its full backup shares.
 func (r *run) judgeRestore(ctx context.Context, s *throwaway, point recovery, want truth) ([]oracle.Symptom, error) {
 	inspection, err := r.inspect(ctx, s, want)
 	if err != nil {
@@ -30,7 +30,7 @@ func (r *run) judgeRestore(ctx context.Context, s *throwaway, point recovery, wa
 	return r.blameChain(ctx, point, want, inspection.Symptoms)
 }
 
-// blameChain reports the symptoms that come from a chain's incremental backups, and returns the rest.
+// blameChain reports the symptoms that a chain has and its full backup lacks, and returns the rest.
 func (r *run) blameChain(ctx context.Context, point recovery, want truth, symptoms []oracle.Symptom) ([]oracle.Symptom, error) {
 	damage := r.backups[point.backup.Taken()].findings
 	symptoms = r.judge.Attribute(damage, symptoms)
@@ -42,16 +42,18 @@ func (r *run) blameChain(ctx context.Context, point recovery, want truth, sympto
 	if err != nil {
 		return nil, err
 	}
+	// Any other output of pg_combinebackup was made anew for the restore.
+	wasCompared := point.backup.Idle && point.backup.Parts == nil && point.backup.Options.Copy != model.LinkCopy
 	var ofChain, ofReplay []oracle.Symptom
 	for _, s := range r.judge.AttributeStart(damage, own) {
 		// What replay does can depend on where it starts, and on which pages it has written out by then.
-		if s.Files != nil && point.backup.Taken().Idle {
+		if s.Files != nil && wasCompared {
 			ofReplay = append(ofReplay, s)
 		} else {
 			ofChain = append(ofChain, s)
 		}
 	}
-	r.reportSymptoms(model.StageRecovery, point.backup.Name, ofReplay, "the table's files were equal to the source's when the chain was taken; its full backup, which replays more WAL, passes")
+	r.reportSymptoms(model.StageRecovery, point.backup.Name, ofReplay, "the files that the check reads were equal to the source's when the chain was taken; its full backup, which replays more WAL, passes")
 	r.reportSymptoms(model.StageRestore, point.backup.Name, ofChain, "a restored full backup passes")
 	return shared, nil
 }

@@ -43,7 +43,7 @@ func TestRecoveredServerIsJudgedByWhatClientsWereTold(t *testing.T) {
 			harm("standby", loseRows) + "@ backup full @ standby start @ standby compare\nDROP TABLE t;", "recovery/main:heap/older-than-heap2-visible",
 		},
 		"rows, in one restore of a sound chain": {
-			harm("restored", "[ -e once ] || { touch once; "+loseRows+"; }") + "@ backup full @ backup incremental combine=link", "recovery/contents/mismatch",
+			harm("combined", loseRows) + "@ backup full @ backup incremental", "recovery/contents/mismatch",
 		},
 		"WAL, in a restore": {
 			"@ backup full\nINSERT INTO t VALUES (0);" + harm("restored", `set -- "$@" -c recovery_target=immediate`) + "@ restore", "recovery/contents/mismatch",

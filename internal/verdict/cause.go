@@ -18,7 +18,7 @@ type Evidence struct {
 	Logs     string       // of all the servers
 	// FirstUserFile is the lowest file number that the case can have made.
 	FirstUserFile uint32
-	// Unreachable is the database, if any, to which a connection was being made as a server died.
+	// Unreachable is the database, if any, whose backend answered a connection with a PANIC.
 	Unreachable string
 	// DatabaseOID asks the primary for a database's OID. It returns 0 if there is no answer.
 	DatabaseOID func(ctx context.Context, name string) uint32

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pgincfuzz/pgincfuzz/internal/filecopy"
 	"github.com/pgincfuzz/pgincfuzz/internal/pgformat"
@@ -25,7 +26,7 @@ func (e Evidence) explainFileCopy(ctx context.Context, f *oracle.Finding) error 
 	}
 	databases, err := e.records(ctx, "--rmgr=Database")
 	for _, repeat := range repeats {
-		if slices.ContainsFunc(heirsOf(repeat, databases), func(folder pagecmp.Locator) bool { return e.concerns(ctx, *f, folder) }) {
+		if slices.ContainsFunc(heirsOf(repeat, databases, f.Symptoms == nil || f.Symptoms[0].Check == oracle.CheckStart), func(folder pagecmp.Locator) bool { return e.concerns(ctx, *f, folder) }) {
 			f.Sharpen(filecopy.Signature(), repeat.Evidence(repeat.FirstChange))
 			break
 		}
@@ -34,11 +35,17 @@ func (e Evidence) explainFileCopy(ctx context.Context, f *oracle.Finding) error 
 }
 
 // heirsOf returns the folder that a repeated copy made, and those that were copied from it in turn.
-func heirsOf(repeat filecopy.Repeat, databases []pgformat.Record) []pagecmp.Locator {
+// One that was made again from another source counts only for a server that died, perhaps before it got that far.
+func heirsOf(repeat filecopy.Repeat, databases []pgformat.Record, died bool) []pagecmp.Locator {
 	heirs := []pagecmp.Locator{repeat.To}
 	for _, r := range databases {
-		if template, folder, ok := r.CopiedFolders(); ok && r.LSN > repeat.Copy.LSN && slices.Contains(heirs, template) {
+		template, folder, copies := r.CopiedFolders()
+		switch {
+		case r.LSN <= repeat.Copy.LSN:
+		case copies && slices.Contains(heirs, template):
 			heirs = append(heirs, folder)
+		case !died:
+			heirs = slices.DeleteFunc(heirs, r.MakesFolder)
 		}
 	}
 	return heirs
@@ -57,10 +64,14 @@ func (e Evidence) concerns(ctx context.Context, f oracle.Finding, folder pagecmp
 		}
 	}
 	// A backend that cannot even start logs nothing of its database.
-	if unreachable != "" && unreachable != "postgres" {
+	if unreachable != "" {
 		if oid := e.DatabaseOID(ctx, unreachable); oid != 0 {
 			return oid == folder.Database
 		}
+	}
+	// Nor does an autovacuum worker, and nothing else tells which it chose.
+	if strings.Contains(e.Logs, "[autovacuum worker] PANIC:  could not open critical system index") {
+		return true
 	}
 	return regexp.MustCompile(fmt.Sprintf(`(?:PANIC|FATAL|ERROR|WARNING|DETAIL|CONTEXT):  .*/%d\b`, folder.Database)).MatchString(e.Logs)
 }

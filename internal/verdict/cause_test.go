@@ -91,8 +91,9 @@ func TestCausesNeedEvidence(t *testing.T) {
 			e.Logs, e.Retry = logOf(killed), func(context.Context) string { return logOf(append(lines, killed)...) }
 		})
 	}
-	copiedTwice := func(failingDatabase uint32) Evidence {
-		return evidenceOf("Database 9 CREATE_FILE_COPY copy dir 1663/4 to 1663/5", "Database 9 DROP dir 1663/4", "Database 9 CREATE_FILE_COPY copy dir 1663/5 to 1663/7").with(func(e *Evidence) {
+	copiedTwice := func(failingDatabase uint32, later ...string) Evidence {
+		records := []string{"Database 9 CREATE_FILE_COPY copy dir 1663/4 to 1663/5", "Database 9 DROP dir 1663/4", "Database 9 CREATE_FILE_COPY copy dir 1663/5 to 1663/7"}
+		return evidenceOf(append(records, later...)...).with(func(e *Evidence) {
 			e.Repeated, e.DatabaseOID = []Stretch{{From: e.From, To: e.To}}, func(context.Context, string) uint32 { return failingDatabase }
 		})
 	}
@@ -214,6 +215,10 @@ func TestCausesNeedEvidence(t *testing.T) {
 		{symptomatic(model.StageRecovery, noFile), "creation-not-logged", evidenceOf(), evidenceOf("Database 9 CREATE_FILE_COPY copy dir 1663/4 to 1663/5")},
 		{symptomatic(model.StageRecovery, noBackend), "file-copy-replayed-from-changed-template", copiedTwice(5), copiedTwice(6)},
 		{symptomatic(model.StageRecovery, noBackend), "file-copy-replayed-from-changed-template", copiedTwice(7), copiedTwice(6)},
+		{
+			symptomatic(model.StageRecovery, mismatch), "file-copy-replayed-from-changed-template", copiedTwice(0),
+			copiedTwice(0, "Database 9 CREATE_WAL_LOG create dir 1663/5"),
+		},
 		{
 			oracle.Finding{Signature: model.Signature{Stage: model.StageCrash, Subject: "postgres", Fault: "panic"}}, "file-copy-replayed-from-changed-template",
 			copiedTwice(5).with(func(e *Evidence) { e.Unreachable = "d" }), copiedTwice(5),

@@ -75,18 +75,21 @@ func (s *Suspicious) Unconfirmed(recovered bool, checksErr error) error {
 }
 
 // OfStaleEntry returns a finding for an UPDATE that collided with its own row, if a transaction
-// among the steps before it left entries in that table's indexes, and it collides no more once those are rebuilt.
+// among the steps before it left entries in that table's indexes, and it succeeds once those are rebuilt.
 // No check sees such an entry until a row takes its place.
 func (s *Suspicious) OfStaleEntry(steps []model.Step, afterReindex func(model.SQL) error) *oracle.Finding {
 	failed, _ := steps[len(steps)-1].Action.(model.SQL)
 	if s.Code != uniqueViolation || !sqltext.StartsWith(failed.Text, "update") || !undoesMoveAndWrite(steps, s.TableName) {
 		return nil
 	}
-	if again, ok := errors.AsType[*pgconn.PgError](afterReindex(failed)); ok && again.Code == uniqueViolation {
+	evidence := "the statement succeeds after REINDEX"
+	if strings.HasPrefix(s.SchemaName, "pg_temp") {
+		evidence = "the table was temporary, so the statement cannot be tried again"
+	} else if afterReindex(failed) != nil {
 		return nil
 	}
 	f := StatementFinding(s.PgError, false, s.Step)
-	f.Sharpen(rolledBackHeapSignature(), "a transaction moved the table to another tablespace, wrote rows and did not commit", "the statement meets no duplicate after REINDEX")
+	f.Sharpen(rolledBackHeapSignature(), "a transaction moved the table to another tablespace, wrote rows and did not commit", evidence)
 	return &f
 }
 

@@ -102,7 +102,7 @@ func TestMutationsGoToTheKeeperOfARareStateOfAnEarlierPool(t *testing.T) {
 		"common": {5000, &Keeper{Recipe: gen.Recipe{Seed: -2}}},
 	}})
 	parents := map[int64]int{}
-	for range 40 {
+	for range drySpell + 40 {
 		choice := next(t, g)
 		if choice.recipe.Redrawn != nil {
 			parents[choice.recipe.Seed]++

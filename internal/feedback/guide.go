@@ -15,7 +15,7 @@ import (
 const (
 	// Fresh cases find more than mutants while they still reach new states. So a kind's
 	// cases are mutants only after so many fresh ones in a row have reached none.
-	drySpell        = 3
+	drySpell        = 20
 	mutationPercent = 25
 	// A kind's share of the time stays within this factor of the one that it starts with.
 	shareRange = 4.0 / 3

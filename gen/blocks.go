@@ -73,7 +73,7 @@ func (b *builder) sweepEpisode() {
 		most = max(most, b.blocksInBuffer()+b.number(1, 1, b.between(2, 100)))
 	}
 	for _, blocks := range []int{threshold + b.number(-1, 0, 0, 1, 1), most} {
-		b.sweep(t, blocks, b.between(0, 100))
+		b.sweep(t, blocks, b.number(0, b.between(1, 100)))
 		b.incremental(model.Backup{})
 	}
 	if b.offers(tagVisibility) && b.maybe(tagTruncation, 90) {

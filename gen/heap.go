@@ -37,6 +37,11 @@ func heapOperations() operations {
 			},
 		},
 		{
+			// From nine columns on, a null makes a row's header longer, and an update logs only the bytes that it changes.
+			name: "change-nulls", tags: tags(tagHeap), weight: 8, access: exclusive, inBlock: true, on: hasRows, after: "insert",
+			draw: (*builder).changeNulls,
+		},
+		{
 			// A new key is never a HOT update.
 			name: "update-key", tags: tags(tagHeap), weight: 4, access: shared, inBlock: true, on: hasRows, after: "insert",
 			then: reclaim,
@@ -118,6 +123,18 @@ func heapOperations() operations {
 
 func series(span schema.Span) string {
 	return fmt.Sprintf("generate_series(%d, %d)", span.First, span.Last)
+}
+
+func (b *builder) changeNulls(t *schema.Table) {
+	const columns = 7
+	var additions, values []string
+	for i := range columns {
+		additions, values = append(additions, fmt.Sprintf("ADD IF NOT EXISTS f%d bool", i)), append(values, fmt.Sprintf("f%d = true", i))
+	}
+	b.sqlOn(t, "ALTER TABLE %s %s", t.Name, strings.Join(additions, ", "))
+	rows := where(b.claim(t, b.locate(t, b.few(t))))
+	b.sqlOn(t, "UPDATE %s SET %s WHERE %s", t.Name, strings.Join(values, ", "), rows)
+	b.sqlOn(t, "UPDATE %s SET f%d = NULL WHERE %s", t.Name, b.below(columns), rows)
 }
 
 func (b *builder) insert(t *schema.Table, n int) {

@@ -108,6 +108,14 @@ func (b *builder) optionsEpisode() {
 
 // expiryEpisode makes the summaries old. Only those whose WAL is gone may expire.
 func (b *builder) expiryEpisode() {
+	if b.life.dropsWAL {
+		// The next backup then needs summaries whose WAL is gone.
+		for range 3 {
+			b.work()
+			b.do("switch-wal")
+			b.do("checkpoint")
+		}
+	}
 	b.plainEpisode()
 	if b.life.dropsWAL && !b.offers(tagRefusal) {
 		return

@@ -61,7 +61,7 @@ func (r *run) takeBackup(ctx context.Context, planned *plan.Backup) error {
 		return nil
 	}
 	r.begin("pg_basebackup", "taking a backup")
-	if err := r.servers[planned.Server].Order(ctx, planned.Options, r.firstUserFile); err != nil {
+	if err := errors.Join(r.listBeforeBackup(planned), r.servers[planned.Server].Order(ctx, planned.Options, r.firstUserFile)); err != nil {
 		return err
 	}
 	err := r.box.Backup(ctx, r.servers[planned.Server].Server, planned.Name, planned.Options, r.baseFolder(planned))
@@ -87,6 +87,7 @@ func (r *run) adopt(ctx context.Context, request verdict.Request, outcome error)
 		if taken.Summaries, err = r.servers[planned.Server].Summaries(); err != nil {
 			return err
 		}
+		taken.Summaries = withExpired(taken.Summaries, r.listedBefore[planned])
 		r.useKeptSummaries(taken.Summaries)
 	}
 	r.backups[planned] = &backup{folder: planned.Name, taken: taken}
@@ -138,7 +139,7 @@ func (r *run) startBackup(ctx context.Context, planned *plan.Backup) (err error)
 	r.begin("pg_basebackup", "taking a backup")
 	source, base := r.servers[planned.Server].Server, r.baseFolder(planned)
 	b := &runningBackup{planned: planned, done: make(chan struct{})}
-	if err := source.Order(ctx, planned.Options, r.firstUserFile); err != nil {
+	if err := errors.Join(r.listBeforeBackup(planned), source.Order(ctx, planned.Options, r.firstUserFile)); err != nil {
 		return err
 	}
 	if planned.Options.Overlap != model.Free && r.Env.Build.Holds {

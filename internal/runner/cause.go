@@ -12,6 +12,7 @@ import (
 	"github.com/pgincfuzz/pgincfuzz/internal/verdict"
 	"github.com/pgincfuzz/pgincfuzz/model"
 	"github.com/pgincfuzz/pgincfuzz/oracle"
+	"github.com/pgincfuzz/pgincfuzz/pagecmp"
 )
 
 const fullFailsToo = "a restored full backup fails it too, so the fault is not in the chain"
@@ -117,7 +118,28 @@ func (r *run) explainByBlocks(ctx context.Context, point recovery, full *throwaw
 	findings = r.name(ctx, findings)
 	symptoms = r.judge.AttributeStart(findings, r.judge.Attribute(findings, symptoms))
 	r.findings = append(r.findings, findings...)
-	return symptoms, errors.Join(err, r.discard(s))
+	failedAt, died := verdict.FailedRedo(s.Log())
+	if err := errors.Join(err, r.discard(s)); err != nil || !died || len(symptoms) == 0 || stopsAt(point, failedAt) {
+		return symptoms, err
+	}
+	return r.explainBeforeDeath(ctx, point, failedAt, symptoms)
+}
+
+func stopsAt(point recovery, at pagecmp.LSN) bool {
+	return slices.Contains(point.target, before(at)[0])
+}
+
+// explainBeforeDeath compares the two again at the record on which the chain's replay died. Later WAL may have removed the page that killed it.
+func (r *run) explainBeforeDeath(ctx context.Context, point recovery, at pagecmp.LSN, symptoms []oracle.Symptom) ([]oracle.Symptom, error) {
+	point.target = slices.Concat(point.target, before(at))
+	full, recovered, err := r.recoverAndStop(ctx, point.ofFull())
+	if err != nil {
+		return nil, err
+	}
+	if recovered {
+		symptoms, err = r.explainByBlocks(ctx, point, full, symptoms)
+	}
+	return symptoms, errors.Join(err, r.discard(full))
 }
 
 // consultSource tells whether recovery is to blame for the symptoms of a restored

@@ -77,6 +77,28 @@ func (r *run) keepSummaries(paths []string) error {
 	return nil
 }
 
+// listBeforeBackup notes which aged summaries a backup starts with. One can expire between its use and the backup's end.
+func (r *run) listBeforeBackup(planned *plan.Backup) error {
+	if len(r.aged) == 0 {
+		return nil
+	}
+	listed, err := r.servers[planned.Server].Summaries()
+	if r.listedBefore == nil {
+		r.listedBefore = map[*plan.Backup][]string{}
+	}
+	r.listedBefore[planned] = slices.DeleteFunc(listed, func(path string) bool { return r.aged[path] == "" })
+	return err
+}
+
+// withExpired puts the summaries that have gone since an earlier listing back among the others. They are the oldest.
+func withExpired(listed, earlier []string) []string {
+	expired := slices.DeleteFunc(slices.Clone(earlier), func(path string) bool { return slices.Contains(listed, path) })
+	if slices.IsSorted(listed) {
+		return append(expired, listed...)
+	}
+	return append(listed, expired...)
+}
+
 // useKeptSummaries replaces the paths of aged summaries by those of their copies.
 func (r *run) useKeptSummaries(paths []string) {
 	for i, path := range paths {

@@ -65,15 +65,16 @@ type run struct {
 	methods     ownMethods
 	failures    []Failure
 
-	backups   map[*plan.Backup]*backup // those that exist
-	running   *runningBackup
-	combined  *combined        // the output of the last check
-	findings  []oracle.Finding // other than those of backups
-	spoiled   verdict.Spoiled
-	diagnosed map[damageDigest][]oracle.Finding
-	fine      map[feedback.State]bool
-	aged      map[string]string // the paths of the summaries that have been made old, and of their copies
-	folders   int
+	backups      map[*plan.Backup]*backup // those that exist
+	running      *runningBackup
+	combined     *combined        // the output of the last check
+	findings     []oracle.Finding // other than those of backups
+	spoiled      verdict.Spoiled
+	diagnosed    map[damageDigest][]oracle.Finding
+	fine         map[feedback.State]bool
+	aged         map[string]string         // the paths of the summaries that have been made old, and of their copies
+	listedBefore map[*plan.Backup][]string // the aged summaries that were there as each backup began
+	folders      int
 }
 
 // errEnough ends a case early, with nothing wrong but its findings.

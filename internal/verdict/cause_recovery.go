@@ -22,6 +22,16 @@ var (
 	lastWords = regexp.MustCompile(`\[startup\] DEBUG:  (page \d+ of relation \S+ does not exist)\n.*CONTEXT:  WAL redo at (\S+) for (BRIN/\w+).*\n(?:[^\[\n]*(?:\[[^s].*)?\n)*?.*startup process \(PID \d+\) was terminated`)
 )
 
+// FailedRedo returns the record on which a server's log says that replay died.
+func FailedRedo(log string) (_ pagecmp.LSN, ok bool) {
+	m := failedRedo.FindStringSubmatch(log)
+	if m == nil {
+		return 0, false
+	}
+	at, err := pagecmp.ParseLSN(m[2])
+	return at, err == nil
+}
+
 // explainRedo names the record that replay died on. The message alone is too wide
 // a signature: "invalid lp" only says that some page was not the one the record was written for.
 func (e Evidence) explainRedo(ctx context.Context, f *oracle.Finding) error {

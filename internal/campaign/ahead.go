@@ -99,11 +99,14 @@ func (l *lookahead) stop(ctx context.Context) error {
 	l.early = nil
 	early.cancel()
 	<-early.done
-	if errors.Is(early.err, context.Canceled) || ctx.Err() != nil {
+	switch {
+	case errors.Is(early.err, context.Canceled), isCancellation(ctx, early.err):
 		return nil
-	}
-	if early.err != nil {
+	case early.err != nil:
 		return early.err
 	}
-	return l.unused(ctx, early.c, early.result)
+	if err := l.unused(ctx, early.c, early.result); !isCancellation(ctx, err) {
+		return err
+	}
+	return nil
 }

@@ -38,7 +38,7 @@ func TestRestoreIsComparedWithItsFullBackup(t *testing.T) {
 func TestPageThatKillsReplayIsBlamedThoughItIsDroppedLater(t *testing.T) {
 	t.Parallel()
 	const rows = "INSERT INTO t SELECT generate_series(1, 5000);"
-	c := slimCase(t, "@ set full_page_writes=off @ summaries newest-first\nCREATE TABLE t (id int);"+rows+rows+"@ backup full\n"+
+	c := slimCase(t, "@ set full_page_writes=off @ summaries newest-first\nCREATE TABLE t (id int);"+rows+rows+"VACUUM (FREEZE) t;@ backup full\n"+
 		"INSERT INTO t SELECT generate_series(1, 1000); DELETE FROM t WHERE ctid >= '(47,0)'; VACUUM t; CHECKPOINT; INSERT INTO t SELECT generate_series(1, 500);@ backup incremental hold=last @ release\n"+
 		"DELETE FROM t WHERE ctid = '(47,1)'; DROP TABLE t;")
 	requireFindings(t, resultOf(t, runnerOn(t, "18.6"), c, runner.Options{}), "incremental/main/dropped-by-earlier-limit")

@@ -39,7 +39,7 @@ func TestPageThatKillsReplayIsBlamedThoughItIsDroppedLater(t *testing.T) {
 	t.Parallel()
 	const rows = "INSERT INTO t SELECT generate_series(1, 5000);"
 	c := slimCase(t, "@ set full_page_writes=off @ summaries newest-first\nCREATE TABLE t (id int);"+rows+rows+"VACUUM (FREEZE) t;@ backup full\n"+
-		"INSERT INTO t SELECT generate_series(1, 1000); DELETE FROM t WHERE ctid >= '(47,0)'; VACUUM t; CHECKPOINT; INSERT INTO t SELECT generate_series(1, 500);@ backup incremental hold=last @ release\n"+
-		"DELETE FROM t WHERE ctid = '(47,1)'; DROP TABLE t;")
+		"INSERT INTO t SELECT generate_series(1, 2000); DELETE FROM t WHERE ctid >= '(46,0)'; VACUUM (INDEX_CLEANUP on) t; CHECKPOINT; INSERT INTO t SELECT generate_series(1, 500);@ backup incremental hold=last @ release\n"+
+		"DELETE FROM t WHERE ctid = '(46,1)'; DROP TABLE t;")
 	requireFindings(t, resultOf(t, runnerOn(t, "18.6"), c, runner.Options{}), "incremental/main/dropped-by-earlier-limit")
 }
